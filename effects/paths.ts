@@ -1,0 +1,24 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
+
+/** A path in Weft's own folder, which is outside every repository and outside Pi's session list. */
+export const weftPath = (...parts: string[]): string => join(getAgentDir(), "weft", ...parts);
+
+/** A short name for a path or text that is safe on every file system. */
+export const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 32);
+
+/** Resolves a path as a user writes it: absolute, `~/…`, or relative to `base`. */
+export const resolveUserPath = (base: string, path: string): string =>
+  resolve(
+    base,
+    path.replace(/^~(?=$|[\\/])/, () => homedir()),
+  );
+
+/** The root of the Git checkout that holds `folder`, if any. */
+export function repositoryRoot(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryRoot(dirname(folder));
+}

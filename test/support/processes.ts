@@ -1,0 +1,33 @@
+import { readdirSync, readFileSync } from "node:fs";
+
+function read(pid, file) {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+/** Every live process started for this scratch, found by its inherited HOME. Linux only. */
+export const processesOf = (scratch) =>
+  readdirSync("/proc")
+    .filter((pid) => /^\d+$/.test(pid) && read(pid, "environ").split("\0").includes(`HOME=${scratch.home}`))
+    .map((pid) => ({
+      pid: Number(pid),
+      command: read(pid, "cmdline").replaceAll("\0", " ").trim(),
+      isChild: read(pid, "environ").includes("PI_SUBAGENT_DEPTH="),
+    }));
+
+export const hostsOf = (scratch) => processesOf(scratch).filter(({ command, isChild }) => isChild && command === "pi");
+
+export const pssMiB = (pid) => Number(/^Pss:\s+(\d+)/m.exec(read(pid, "smaps_rollup"))?.[1] ?? 0) / 1024;
+
+export function killAll(scratch) {
+  for (const { pid } of processesOf(scratch)) {
+    try {
+      process.kill(pid, "SIGKILL");
+    } catch {
+      // It ended by itself in the meantime.
+    }
+  }
+}
