@@ -1,11 +1,13 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { Session } from "./effects/session.ts";
-import { readSettings } from "./effects/settings.ts";
-import { Weft } from "./ui/weft.ts";
+import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 
-export default function weftExtension(pi: ExtensionAPI): void {
+const OLDEST_PI = "1.9.1";
+
+export default function weft(pi: ExtensionAPI): void {
   pi.on("session_start", async (_event, ctx) => {
-    const weft = new Weft(new Session(pi, ctx, await readSettings(pi)));
-    pi.on("session_shutdown", () => weft.session.close());
+    // Nothing else is imported before this check: on an older Pi a missing export must not stop it from starting.
+    if (VERSION.localeCompare(OLDEST_PI, "en", { numeric: true }) >= 0)
+      return (await import("./ui/start.ts")).startWeft(pi, ctx);
+    const notice = `Weft needs Pi ${OLDEST_PI} or later and is off on Pi ${VERSION}. Run "pi update".`;
+    return ctx.hasUI ? ctx.ui.notify(notice, "warning") : console.error(notice);
   });
 }

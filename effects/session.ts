@@ -21,6 +21,7 @@ export class Session {
   /** Set while a goal is active: nobody may be watching, so dialogs expire. */
   unattended = false;
   readonly #closing = new AbortController();
+  readonly #dialogListeners = new Set<() => void>();
   #lastDialog: Promise<unknown> = Promise.resolve();
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, settings: Settings) {
@@ -78,12 +79,19 @@ export class Session {
       if (this.closed || caller?.aborted || !this.ctx.hasUI) return undefined;
       const expiry = this.unattended ? [AbortSignal.timeout(this.settings.goal.dialogTimeoutMs)] : [];
       const signal = AbortSignal.any([this.signal, ...expiry, ...(caller ? [caller] : [])]);
+      for (const listener of this.#dialogListeners) listener();
       const answer = await open(signal);
       return [signal, ...expiry].some(({ aborted }) => aborted) ? undefined : answer;
     };
     const answer = this.#lastDialog.then(show, show);
     this.#lastDialog = answer;
     return answer;
+  }
+
+  /** Calls `listener` just before each dialog opens, until the returned function is called. */
+  onDialog(listener: () => void): () => void {
+    this.#dialogListeners.add(listener);
+    return () => this.#dialogListeners.delete(listener);
   }
 
   /** True on a yes, false on a no, `undefined` when nobody answered. */
@@ -103,4 +111,13 @@ export class Session {
 /** Keeps text from users, models and files from steering the terminal. */
 export function withoutControls(text: string): string {
   return stripVTControlCharacters(text).replace(CONTROL, "");
+}
+
+/** Computes something at most once for each session. */
+export function oncePerSession<Value>(compute: (session: Session) => Value): (session: Session) => Value {
+  const values = new WeakMap<Session, Value>();
+  return (session) => {
+    if (!values.has(session)) values.set(session, compute(session));
+    return values.get(session) as Value;
+  };
 }

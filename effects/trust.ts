@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { getAgentDir, ProjectTrustStore, parseArgs } from "@earendil-works/pi-coding-agent";
 import { digest, weftPath } from "./paths.ts";
-import type { Session } from "./session.ts";
+import { oncePerSession, type Session } from "./session.ts";
 
 /** Something that a project brings and Pi's own trust prompt does not cover. */
 export interface TrustSubject {
@@ -18,7 +18,7 @@ export interface TrustSubject {
 export type Trust = "approved" | "declined" | "undecided";
 
 /** Questions already put in a session, so that concurrent callers share one and a no is not asked again. */
-const asked = new WeakMap<Session, Map<string, Promise<boolean>>>();
+const questionsOf = oncePerSession(() => new Map<string, Promise<boolean>>());
 
 const approvalFile = ({ path, content }: TrustSubject): string => weftPath("approvals", digest(`${path}\0${content}`));
 
@@ -40,8 +40,7 @@ export function trustOf(session: Session, subject: TrustSubject): Trust {
 export function confirmOnce(session: Session, subject: TrustSubject, canAsk = true): Promise<boolean> {
   const file = approvalFile(subject);
   if (canAsk && existsSync(file)) return Promise.resolve(true);
-  const questions = asked.get(session) ?? new Map<string, Promise<boolean>>();
-  asked.set(session, questions);
+  const questions = questionsOf(session);
   const ask = async (): Promise<boolean> => {
     if (canAsk && (await session.confirm(`Use ${subject.what}?`, `${subject.path}\n\n${subject.details}`))) {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });

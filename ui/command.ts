@@ -1,5 +1,5 @@
-import { writeFileSync } from "node:fs";
 import type { ExtensionCommandContext, RegisteredCommand } from "@earendil-works/pi-coding-agent";
+import { lazy } from "../effects/lazy.ts";
 import { messageOf, withoutControls } from "../effects/session.ts";
 import type { Weft } from "./weft.ts";
 
@@ -7,19 +7,28 @@ import type { Weft } from "./weft.ts";
 export interface Reply {
   ok: boolean;
   code: string;
-  /** Empty when there is nothing to tell a person. */
   message: string;
+  /** The terminal shows this already, as an entry of the log. */
+  shown?: boolean;
+  /** For print and JSON modes, where 0 for success and 1 for failure will not do. */
+  exitStatus?: number;
+  /** A step that ends the session, such as a reload, and so must come after the reply. */
+  afterwards?(): Promise<unknown> | undefined;
 }
+
+export type CommandHandler = (weft: Weft, args: string, ctx: ExtensionCommandContext) => Promise<Reply>;
 
 export interface Command {
   description: string;
+  run: CommandHandler;
   complete?: RegisteredCommand["getArgumentCompletions"];
-  run(args: string, ctx: ExtensionCommandContext, json: boolean): Promise<Reply>;
-  /** Runs after the reply is out, for a step that ends the session, such as a reload. */
-  afterwards?(reply: Reply, ctx: ExtensionCommandContext): Promise<void> | void;
 }
 
+export const done = (message: string, more?: Partial<Reply>): Reply => ({ ok: true, code: "ok", message, ...more });
+export const refused = ({ code, message }: { code: string; message: string }): Reply => ({ ok: false, code, message });
+
 const JSON_FLAG = /^\s*--json(?:\s+|$)/;
+const loadHeadless = lazy(() => import("./headless.ts"));
 
 /** Registers a slash command that answers people with a message, and scripts (`--json`) with one object. */
 export function registerCommand(weft: Weft, name: string, command: Command): void {
@@ -28,18 +37,18 @@ export function registerCommand(weft: Weft, name: string, command: Command): voi
     description: command.description,
     getArgumentCompletions: command.complete,
     async handler(args, ctx) {
-      const json = JSON_FLAG.test(args);
+      const wantsJson = JSON_FLAG.test(args);
+      const leafBefore = ctx.sessionManager.getLeafId();
       const reply = await command
-        .run(args.replace(JSON_FLAG, ""), ctx, json)
-        .catch((error: unknown): Reply => ({ ok: false, code: "error", message: messageOf(error) }));
+        .run(weft, args.replace(JSON_FLAG, ""), ctx)
+        .catch((error: unknown) => refused({ code: "error", message: messageOf(error) }));
       if (session.closed) return;
       const { ok, code, message } = reply;
-      const text = json ? JSON.stringify({ ok, code, message, state: await weft.snapshot() }) : message;
-      if (!ctx.hasUI && !ok) process.exitCode ||= 1;
-      // Pi points process.stdout at stderr in print mode.
-      if (text && !ctx.hasUI && (json || (ok && ctx.mode === "print"))) writeFileSync(1, `${withoutControls(text)}\n`);
-      else if (text) session.notify(text, ok ? "info" : "error");
-      await command.afterwards?.(reply, ctx);
+      const json = wantsJson ? JSON.stringify({ ok, code, message, state: await weft.snapshot() }) : undefined;
+      if (!ctx.hasUI) await (await loadHeadless()).answerScript(session, { args, leafBefore, reply, json });
+      else if (json || !ok || !weft.styleOutput) session.notify(json ?? message, ok ? "info" : "error");
+      else if (!reply.shown) ctx.ui.notify(weft.styleOutput(withoutControls(message)));
+      await reply.afterwards?.();
     },
   });
 }

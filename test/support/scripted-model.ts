@@ -114,3 +114,16 @@ export async function startModel(script, { keep = true } = {}) {
   };
   return model;
 }
+
+/** A reply that waits until the test lets it go. */
+export function gate() {
+  const { promise, resolve } = Promise.withResolvers();
+  return { open: resolve, reply: (reply) => () => promise.then(() => reply) };
+}
+
+export const spawn = (args, more) => call("subagent", args, more);
+export const complete = (evidence = "It is done and checked.") => call("goal_update", { status: "complete", evidence });
+export const bash = (command) => call("bash", { command });
+
+/** How often `text` occurs in a request's conversation. */
+export const occurrences = (request, text) => request.text.split(text).length - 1;

@@ -1,0 +1,73 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { clip, oneLine } from "../../reducers/text.ts";
+import { runShell } from "../shell.ts";
+
+export const HOOK_EVENTS = ["tool_call", "tool_result", "agent_settled", "goal_ended"] as const;
+export type HookEvent = (typeof HOOK_EVENTS)[number];
+
+export interface Hook {
+  event: HookEvent;
+  /** A regular expression over tool names. Absent matches all. */
+  matcher?: string;
+  command: string;
+  timeoutMs: number;
+}
+
+/** A project's approved hooks, as plain data, so that they can be sent to a host. */
+export interface Hooks {
+  root: string;
+  shellPath?: string;
+  list: Hook[];
+}
+
+/** Well under the 32,767 characters that Windows allows one variable, and the 128 KiB of Linux. */
+const PAYLOAD_VARIABLE_CHARS = 16_000;
+
+export const matchingHooks = (list: readonly Hook[], event: HookEvent, tool: string): Hook[] =>
+  list.filter((hook) => hook.event === event && (!hook.matcher || !tool || new RegExp(hook.matcher).test(tool)));
+
+/** Shortens long strings, so that a hook still finds each field; failing that, says that the payload is on stdin. */
+function boundedJson(payload: unknown, whole: string): string {
+  if (whole.length <= PAYLOAD_VARIABLE_CHARS) return whole;
+  const shortened = JSON.stringify(payload, (_key, value: unknown) =>
+    typeof value === "string" ? clip(value, 2000) : value,
+  );
+  return shortened.length <= PAYLOAD_VARIABLE_CHARS ? shortened : '{"truncated":true}';
+}
+
+/** Runs the matching hooks in order and describes their failures. `tool_call` hooks stop at the first. */
+export async function runHooks(
+  hooks: Hooks | undefined,
+  event: HookEvent,
+  tool: string,
+  payload: unknown,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const matching = matchingHooks(hooks?.list ?? [], event, tool);
+  if (!hooks || matching.length === 0) return [];
+  const json = JSON.stringify(payload);
+  const values = Object.entries({ EVENT: event, TOOL: tool, PAYLOAD: boundedJson(payload, json) });
+  // Pi's shell runner has no stdin, so the shell opens the payload itself.
+  const folder = await mkdtemp(join(tmpdir(), "weft-hook-"));
+  const env = {
+    ...Object.fromEntries(
+      ["WEFT", "KILLEROS"].flatMap((prefix) => values.map(([name, value]) => [`${prefix}_${name}`, value])),
+    ),
+    WEFT_STDIN: join(folder, "payload.json"),
+  };
+  const failures: string[] = [];
+  try {
+    await writeFile(env.WEFT_STDIN, json);
+    for (const { command, timeoutMs } of matching) {
+      const options = { cwd: hooks.root, shellPath: hooks.shellPath, env, timeoutMs, signal };
+      const { failure, output } = await runShell(`exec <"$WEFT_STDIN"; ${command}`, options);
+      if (failure) failures.push(`The ${event} hook \`${oneLine(command, 80)}\` ${failure}.${output && `\n${output}`}`);
+      if (signal?.aborted || (failure && event === "tool_call")) break;
+    }
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+  return failures;
+}

@@ -1,0 +1,49 @@
+import { HOOK_EVENTS, type Hook, type HookEvent } from "./hook.ts";
+import type { HookFile } from "./hook-file.ts";
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+
+/** An object's fields under lower-case keys. */
+function fieldsOf(value: unknown, what: string): Map<string, unknown> {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) throw new Error(`${what} must be an object`);
+  return new Map(Object.entries(value).map(([key, inner]) => [key.toLowerCase(), inner]));
+}
+
+function parseHook(event: HookEvent, written: unknown): Hook {
+  const fields = fieldsOf(written, "a hook");
+  const command = fields.get("command");
+  const matcher = fields.get("matcher") ?? "*";
+  const timeoutMs = fields.get("timeoutms") ?? DEFAULT_TIMEOUT_MS;
+  if (typeof command !== "string" || command.trim() === "") throw new Error("it has no command");
+  if (typeof matcher !== "string") throw new Error("its matcher must be text");
+  if (typeof timeoutMs !== "number" || timeoutMs <= 0) throw new Error("its timeoutMs must be a number above 0");
+  const pattern = matcher === "*" || matcher === "" ? undefined : new RegExp(matcher).source;
+  return { event, matcher: pattern, command, timeoutMs };
+}
+
+/** Reads every hook that is sound, and names the file and the cause for each that is not. */
+export function parseHooks({ path, content, problem }: HookFile): { list: Hook[]; problems: string[] } {
+  const list: Hook[] = [];
+  const problems = problem ? [`${path}: ${problem}.`] : [];
+  const attempt = (where: string, read: () => unknown): void => {
+    try {
+      read();
+    } catch (error) {
+      problems.push(`${path}: ${where}${(error as Error).message}.`);
+    }
+  };
+  const readEvent = (name: string, hooks: unknown): void => {
+    const event = HOOK_EVENTS.find((known) => known === name);
+    if (!event) throw new Error(`"${name}" is not an event. The events are ${HOOK_EVENTS.join(", ")}`);
+    for (const [index, hook] of [hooks ?? []].flat().entries()) {
+      attempt(`${event} hook ${index + 1}: `, () => list.push(parseHook(event, hook)));
+    }
+  };
+  if (content.trim() !== "") {
+    attempt("", () => {
+      const events = fieldsOf(fieldsOf(JSON.parse(content), "the file").get("hooks"), '"hooks"');
+      for (const [name, hooks] of events) attempt("", () => readEvent(name, hooks));
+    });
+  }
+  return { list, problems };
+}

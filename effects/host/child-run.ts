@@ -1,0 +1,240 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { relative } from "node:path";
+import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
+import type {
+  AfterProviderResponseEvent,
+  AgentSession,
+  AgentSessionEvent,
+  Extension,
+  ToolCallEvent,
+  ToolResultEvent,
+} from "@earendil-works/pi-coding-agent";
+import type { Outcome, RunNews } from "../../machines/decide-run.ts";
+import { RepetitionWatch } from "../../machines/repetition.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { clip, head } from "../../reducers/text.ts";
+import type { Report } from "../../reducers/thread-events.ts";
+import { summarizeCalls } from "../calls.ts";
+import { MAX_DELAY_MS } from "../clock.ts";
+import { faultOf } from "../fault.ts";
+import { messageOf } from "../session.ts";
+import { runShell } from "../shell.ts";
+import { send } from "./channel.ts";
+import { ChildGate } from "./child-gate.ts";
+import { ChildMail } from "./child-mail.ts";
+import { ChildMeter } from "./child-meter.ts";
+import { ChildProgress } from "./child-progress.ts";
+import { createChildSession } from "./child-session.ts";
+import { childUi } from "./child-ui.ts";
+import { ChildWords, NOTE_PREFIX } from "./child-words.ts";
+import { gitReadTool } from "./git-read.ts";
+import { type Launch, type Orders, type Remains, remainsFile, reportFile } from "./protocol.ts";
+import { openTranscript, writePrivate } from "./transcript.ts";
+
+const GO_ON = "[Automatic] You were cut off. Carry on with your task.";
+const WRAP_UP = "Your time is nearly up. Finish the step you are on, then report what is done and what is left.";
+const NOTE_REQUEST = `Begin your next message with one line, "${NOTE_PREFIX} <where you are>", and keep working.`;
+
+/** One leg of one child, from its launch to its outcome. */
+export class ChildRun {
+  readonly gate: ChildGate;
+  readonly #launch: Launch;
+  readonly #progress: ChildProgress;
+  readonly #meter: ChildMeter;
+  readonly #mail = new ChildMail((news) => this.#tell(news));
+  readonly #words = new ChildWords();
+  readonly #watch = new RepetitionWatch();
+  #session: AgentSession | undefined;
+  #hold: PromiseWithResolvers<void> | undefined;
+  #last: AssistantMessage | undefined;
+  #headers: Record<string, string> = {};
+  #wrapUp: "no" | "due" | "said" = "no";
+  #expectsNote = false;
+  #missingTools: string[] | undefined;
+
+  constructor(launch: Launch) {
+    this.#launch = launch;
+    this.#progress = new ChildProgress(launch);
+    this.#meter = new ChildMeter(launch);
+    this.gate = new ChildGate(launch, this.#progress);
+    this.gate.stopped.addEventListener("abort", () => {
+      this.#hold?.resolve();
+      void this.#session?.abort();
+    });
+    this.order(launch.orders);
+  }
+
+  order({ stop, hold, wrapUp, steers }: Orders): void {
+    if (stop) this.gate.stop("It was stopped.");
+    else this.#mail.receive(steers);
+    if (wrapUp && this.#wrapUp === "no") this.#wrapUp = "due";
+    if (!hold) this.#hold?.resolve();
+    this.#hold = hold ? (this.#hold ?? Promise.withResolvers()) : undefined;
+  }
+
+  /** The parent is gone. A reply or a tool in flight may finish; a wait for the parent never would. */
+  leave(): void {
+    this.gate.close("Its parent ended.");
+    if (this.#hold || this.#mail.isAsking || this.#launch.relay) this.gate.stop("");
+  }
+
+  /** Runs the child until it settles, and leaves the outcome on disk too. Never throws. */
+  async run(): Promise<Outcome> {
+    const crash = await this.#work().then(() => undefined, messageOf);
+    await this.#progress.finish();
+    const outcome = this.#judge(crash);
+    const { transcript, used } = this.#launch;
+    const remains: Remains = {
+      report: outcome.kind === "completed" ? outcome.report : undefined,
+      steerIds: [...this.#mail.read],
+      turnsBefore: used.turns,
+      charges: this.#meter.charges,
+    };
+    try {
+      if (outcome.report.text.length < outcome.report.chars) writePrivate(reportFile(transcript), this.#words.report);
+      writePrivate(remainsFile(transcript), JSON.stringify(remains));
+    } catch {
+      // The parent still gets the outcome; only recovery after a crash needs these files.
+    }
+    return outcome;
+  }
+
+  /** `dispose` alone would not tell the child's extensions to stop their timers and servers. */
+  async dispose(): Promise<void> {
+    await this.#session?.extensionRunner.emit({ type: "session_shutdown", reason: "quit" });
+    this.#session?.dispose();
+  }
+
+  async #work(): Promise<void> {
+    const launch = this.#launch;
+    const { manager, hasTask, readSteerIds } = openTranscript(launch);
+    await this.#setUpWorktree();
+    const handlers: Extension["handlers"] = new Map();
+    handlers.set("tool_call", [(event) => this.gate.beforeCall(event as ToolCallEvent)]);
+    handlers.set("tool_result", [(event) => this.gate.afterCall(event as ToolResultEvent)]);
+    handlers.set("after_provider_response", [
+      async (event) => void this.#noteHeaders(event as AfterProviderResponseEvent),
+    ]);
+    const session = await createChildSession(launch, manager, handlers, [gitReadTool, this.#mail.askParentTool()]);
+    this.#session = session;
+    session.subscribe((event) => this.#observe(event));
+    const transform = session.agent.transformContext;
+    session.agent.transformContext = async (messages, signal) => {
+      await this.#beforeRequest(session);
+      return transform ? transform(messages, signal) : messages;
+    };
+    const silent = session.extensionRunner.getUIContext();
+    await session.bindExtensions({
+      mode: launch.hasUI ? "rpc" : "print",
+      uiContext: launch.hasUI ? childUi(silent, launch.threadId, this.gate.stopped) : undefined,
+    });
+    // An extension may hold its tools back until they are asked for.
+    if (launch.extensions.length > 0) session.setActiveToolsByName(launch.tools);
+    this.#mail.open(session, readSteerIds);
+    if (!this.gate.closedBecause) await session.prompt(hasTask ? GO_ON : launch.task, { expandPromptTemplates: false });
+  }
+
+  async #setUpWorktree(): Promise<void> {
+    const { setup, piSettings } = this.#launch;
+    if (!setup || existsSync(setup.doneFile)) return;
+    this.#progress.callStarted("setup", "worktreeSetup", { command: setup.command });
+    const options = {
+      cwd: setup.cwd,
+      timeoutMs: MAX_DELAY_MS,
+      signal: this.gate.stopped,
+      shellPath: piSettings.shellPath,
+    };
+    const { failure, output } = await runShell(setup.command, options);
+    this.#progress.callEnded("setup", "worktreeSetup", undefined, false);
+    if (failure) throw new Error(`threads.worktreeSetup ${failure}. ${output.slice(-1500)}`);
+    writeFileSync(setup.doneFile, "");
+  }
+
+  async #beforeRequest(session: AgentSession): Promise<void> {
+    await this.#hold?.promise;
+    this.#missingTools ??= this.#launch.tools.filter((tool) => !session.getActiveToolNames().includes(tool));
+    if (this.#missingTools.length > 0) throw new Error("A tool is missing.");
+    if (this.gate.closedBecause) this.gate.stop("");
+  }
+
+  #noteHeaders({ headers }: AfterProviderResponseEvent): void {
+    this.#headers = headers;
+  }
+
+  #observe(event: AgentSessionEvent): void {
+    const { provider, id: model } = this.#launch.model;
+    if (event.type === "message_update" && event.message.role === "assistant")
+      this.#progress.spoke(event.message, true);
+    else if (event.type === "tool_execution_end") this.gate.callEnded(event.toolCallId, event.isError);
+    else if (event.type === "compaction_end" && event.result?.usage)
+      this.#meter.charge({ provider, model, usage: event.result.usage });
+    else if (event.type === "turn_end" && event.message.role === "assistant")
+      this.#afterTurn(event.message, event.toolResults);
+    else if (event.type === "message_end") {
+      const { message } = event;
+      if (message.role === "assistant") this.#afterResponse(message);
+      if (message.role === "custom" || message.role === "toolResult") this.#mail.markRead(message.details);
+      if (message.role === "toolResult" && message.usage) this.#meter.charge({ provider, model, usage: message.usage });
+    }
+  }
+
+  #afterResponse(message: AssistantMessage): void {
+    const { provider, model, usage, stopReason } = message;
+    const answered = stopReason !== "error" && stopReason !== "aborted";
+    if (answered || usage.totalTokens > 0) this.#meter.charge({ provider, model, usage });
+    this.#last = message;
+    this.#progress.spoke(message, false);
+    const note = this.#words.add(message, this.#expectsNote);
+    this.#expectsNote = false;
+    if (note === undefined) return;
+    this.#tell({ kind: "noted", note: clip(note, LIMITS.noteChars) });
+    if (stopReason === "stop" && !this.#words.final) this.#mail.remind("Noted. Carry on with your task.");
+  }
+
+  #afterTurn(message: AssistantMessage, results: ToolResultMessage[]): void {
+    if (results.length === 0) return;
+    this.#watch.observe(summarizeCalls(message, results));
+    const loop = this.#watch.isEndless
+      ? `It kept repeating calls with the same results: ${this.#progress.trace}`
+      : undefined;
+    const cause = loop ?? this.#meter.spentLimit;
+    if (cause) this.gate.stop(cause);
+    else if (this.#wrapUp === "due" || this.#meter.isLastTurn) {
+      this.#wrapUp = "said";
+      this.#mail.remind(WRAP_UP);
+    } else if (this.#meter.takeNoteTurn()) {
+      this.#expectsNote = true;
+      this.#mail.remind(NOTE_REQUEST);
+    }
+  }
+
+  /** Only a settled run with final text is done. */
+  #judge(crash: string | undefined): Outcome {
+    const last = this.#last;
+    const whole = this.#words.report;
+    const files = [...this.#progress.files]
+      .slice(0, LIMITS.listedFiles)
+      .map((path) => relative(this.#launch.cwd, path));
+    const report: Report = { text: head(whole, this.#launch.maxReportChars), chars: whole.length, files };
+    const ended = (kind: "failed" | "stopped", cause: string): Outcome => {
+      const trace = kind === "failed" && this.#progress.trace ? ` Last calls: ${this.#progress.trace}` : "";
+      return { kind, report: { ...report, cause: clip(cause + trace, LIMITS.causeChars) } };
+    };
+    if (!crash && last?.stopReason === "stop" && this.#words.final) return { kind: "completed", report };
+    if (this.gate.closedBecause) return ended("stopped", this.gate.closedBecause);
+    if (this.#missingTools?.length)
+      return ended("failed", `These tools did not load in the child: ${this.#missingTools.join(", ")}.`);
+    if (crash) return ended("failed", crash);
+    if (last?.stopReason === "error") {
+      return { kind: "faulted", report, fault: faultOf(last, this.#headers), responses: this.#meter.charges.length };
+    }
+    return ended(
+      "failed",
+      last?.stopReason === "length" ? "The model hit its output limit." : "The model gave no final answer.",
+    );
+  }
+
+  #tell(news: RunNews): void {
+    send({ type: "news", runId: this.#launch.runId, news });
+  }
+}

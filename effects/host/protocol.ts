@@ -1,0 +1,121 @@
+import type { Api, Context, Message, Model, SimpleStreamOptions, Usage } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, McpServerEntry } from "@earendil-works/pi-coding-agent";
+import type { RunNews } from "../../machines/decide-run.ts";
+import type { Steer } from "../../reducers/thread.ts";
+import type { Report, ThinkingLevel } from "../../reducers/thread-events.ts";
+import type { Hooks } from "../hooks/hook.ts";
+import type { NoticeLevel } from "../session.ts";
+import type { ProgressSettings } from "../settings.ts";
+
+/** Raise this with any change below. After a reload, hosts that speak another version are let go. */
+export const PROTOCOL_VERSION = 1;
+
+/** What the parent wants of a run, whole each time, so that sending it again after a reload is harmless. */
+export interface Orders {
+  stop: boolean;
+  /** Make no request: the provider is cooling down. */
+  hold: boolean;
+  wrapUp: boolean;
+  steers: readonly Steer[];
+}
+
+/** Enough to load ahead of time what a child will need. */
+export interface Setting {
+  /** The folder whose skills and settings apply. */
+  project: string;
+  trusted: boolean;
+  model: Model<Api>;
+  /** Only the parent can reach this model. */
+  relay: boolean;
+  piSettings: ReturnType<ExtensionAPI["getSettings"]>;
+}
+
+export interface Launch extends Setting {
+  runId: string;
+  threadId: string;
+  goalId?: string;
+  cwd: string;
+  transcript: string;
+  /** The attempts before this one. It continues the last that has a file, up to the first message that this branch did not send. */
+  earlier?: { transcripts: readonly string[]; steerIds: readonly string[] };
+  /** The parent's conversation, for `context: "fork"`. */
+  inherited?: Message[];
+  task: string;
+  prompt: string;
+  guidance?: { path: string; content: string };
+  tools: string[];
+  writingTools: string[];
+  extensions: string[];
+  mcpServers: McpServerEntry[];
+  hooks: Hooks | undefined;
+  thinking: ThinkingLevel;
+  /** For a child in a worktree: the checkout that it must leave alone. */
+  offLimits?: string;
+  /** A command to run in a new worktree, and the file that says it has succeeded. */
+  setup?: { command: string; cwd: string; doneFile: string };
+  limits: { turns?: number; tokens?: number; cost?: number };
+  /** What earlier legs of this attempt have used. */
+  used: { turns: number; tokens: number; cost: number };
+  notes: ProgressSettings | false;
+  maxReportChars: number;
+  hasUI: boolean;
+  orders: Orders;
+}
+
+/** One paid response. */
+export interface Charge {
+  provider: string;
+  model: string;
+  usage: Usage;
+}
+
+/** What a running child is doing. It lives in memory and is never logged. */
+export interface Progress {
+  /** The tool call in flight, or empty while the model works. */
+  activity: string;
+  calls: string[];
+  /** The end of its latest message, and whether that is still streaming. */
+  text: string;
+  streaming: boolean;
+  /** Absolute paths that it has changed. */
+  files: string[];
+}
+
+/** What a host writes beside the transcript when a leg ends, in case the parent is not there to hear it. */
+export interface Remains {
+  /** Present if the child finished. */
+  report?: Report;
+  /** The messages that it had read. */
+  steerIds: string[];
+  turnsBefore: number;
+  charges: Charge[];
+}
+
+export const remainsFile = (transcript: string): string => `${transcript}.end`;
+
+/** Holds the whole report when the log has only its first page. */
+export const reportFile = (transcript: string): string => `${transcript}.report`;
+
+/** What only the parent can do for a child. */
+export type Favour =
+  | { kind: "model"; provider: string; id: string; context: Context; options: SimpleStreamOptions }
+  | { kind: "select"; title: string; options: string[] }
+  | { kind: "confirm" | "input"; title: string; text: string };
+
+export type ToHost =
+  | { type: "warm"; setting: Setting }
+  | { type: "launch"; launch: Launch }
+  | { type: "orders"; runId: string; orders: Orders }
+  | { type: "answer"; favourId: number; value: unknown }
+  | { type: "ping" };
+
+export type FromHost =
+  | { type: "news"; runId: string; news: RunNews }
+  | { type: "progress"; runId: string; progress: Progress }
+  | { type: "charge"; threadId: string; goalId?: string; charge: Charge }
+  | { type: "notice"; threadId: string; text: string; level: NoticeLevel }
+  | { type: "favour"; favourId: number; threadId: string; favour: Favour }
+  | { type: "withdraw"; favourId: number }
+  /** The process groups that children have started and that still have members. */
+  | { type: "groups"; pids: number[] }
+  | { type: "pong" };

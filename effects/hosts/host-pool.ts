@@ -1,0 +1,145 @@
+import type { Launch, ToHost } from "../host/protocol.ts";
+import { realPath } from "../paths.ts";
+import { killTree } from "../processes.ts";
+import type { Session } from "../session.ts";
+import { type HostHandle, type HostSignal, spawnHost } from "./host-process.ts";
+import { settingFor } from "./setting.ts";
+
+const PING_EVERY_MS = 5000;
+/** Counted in pings, not in time, so that a machine's sleep is not taken for a hang. */
+const MISSED_PINGS = 6;
+const IDLE_EXIT_MS = 3 * 60_000;
+
+/** Starts, shares, watches and retires host processes. */
+export class HostPool {
+  /** Takes every signal of every host. */
+  onSignal: (host: HostHandle, signal: HostSignal) => void = () => {};
+  readonly #session: Session;
+  readonly #hosts = new Map<HostHandle, { missedPings: number; timer?: NodeJS.Timeout }>();
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** Makes sure that a host is ready for the next reader, before anyone has asked for one. */
+  warm(): void {
+    const session = this.#session;
+    if (session.closed || !session.ctx.model || this.#available(false)) return;
+    this.send(this.#spawn(), {
+      type: "warm",
+      setting: settingFor(session, realPath(session.ctx.cwd), session.ctx.model),
+    });
+  }
+
+  /** A reader joins other readers; a writer gets a host to itself, so that forcing it harms nobody else. */
+  launch(launch: Launch): HostHandle {
+    const exclusive = launch.writingTools.length > 0;
+    const host = this.#available(exclusive) ?? this.#spawn();
+    host.exclusive = exclusive;
+    host.runs.set(launch.runId, {});
+    this.send(host, { type: "launch", launch });
+    if (host.runs.size === 1) this.#watch(host);
+    return host;
+  }
+
+  hostOf(runId: string): HostHandle | undefined {
+    return [...this.#hosts.keys()].find((host) => host.runs.has(runId));
+  }
+
+  send({ child }: HostHandle, message: ToHost): void {
+    if (child.connected) child.send(message, () => {});
+  }
+
+  /** A leg is over and its place is free. */
+  vacate(host: HostHandle, runId: string): void {
+    host.runs.delete(runId);
+    if (host.runs.size === 0) this.#watch(host);
+  }
+
+  /** Asks a host to leave. It lets running tools finish, for ten seconds at most. */
+  retire(host: HostHandle): void {
+    this.#forget(host);
+    dismiss(host);
+  }
+
+  /** Ends a host and every process that it started, now. */
+  kill(host: HostHandle, cause: string): void {
+    if (!this.#hosts.has(host)) return;
+    this.#forget(host);
+    for (const pid of [host.child.pid, ...host.groups]) if (pid !== undefined) killTree(pid);
+    this.onSignal(host, { type: "exit", cause });
+  }
+
+  /** Lets go of the busy hosts for the next instance to adopt, and retires the rest. */
+  detach(): HostHandle[] {
+    const busy = [...this.#hosts.keys()].filter((host) => host.runs.size > 0);
+    for (const host of busy) {
+      this.#forget(host);
+      host.listener = undefined;
+    }
+    this.close();
+    return busy;
+  }
+
+  adopt(host: HostHandle): void {
+    this.#hosts.set(host, { missedPings: 0 });
+    this.#watch(host);
+  }
+
+  /** Starts to take a host's signals, the backlog first. */
+  listen(host: HostHandle): void {
+    host.listener = this.#session.guard((signal: HostSignal) => {
+      const health = this.#hosts.get(host);
+      if (health) health.missedPings = 0;
+      if (signal.type === "groups") host.groups = signal.pids;
+      else if (signal.type === "exit") this.kill(host, signal.cause);
+      else this.onSignal(host, signal);
+    });
+    for (const signal of host.backlog.splice(0)) host.listener(signal);
+  }
+
+  close(): void {
+    for (const host of this.#hosts.keys()) this.retire(host);
+  }
+
+  #available(exclusive: boolean): HostHandle | undefined {
+    const hosts = [...this.#hosts.keys()].filter(({ child }) => child.connected);
+    const shared = exclusive ? undefined : hosts.find((host) => host.runs.size > 0 && !host.exclusive);
+    return shared ?? hosts.find((host) => host.runs.size === 0);
+  }
+
+  #spawn(): HostHandle {
+    const host = spawnHost();
+    this.adopt(host);
+    this.listen(host);
+    return host;
+  }
+
+  /** A busy host is pinged. An idle one costs nothing until it is retired. */
+  #watch(host: HostHandle): void {
+    const health = this.#hosts.get(host);
+    if (!health) return;
+    const ping = (): void => {
+      if (++health.missedPings <= MISSED_PINGS) this.send(host, { type: "ping" });
+      else this.kill(host, "Its host process stopped answering.");
+    };
+    clearTimeout(health.timer);
+    health.timer =
+      host.runs.size > 0
+        ? setInterval(this.#session.guard(ping), PING_EVERY_MS)
+        : setTimeout(() => this.retire(host), IDLE_EXIT_MS).unref();
+  }
+
+  #forget(host: HostHandle): void {
+    clearTimeout(this.#hosts.get(host)?.timer);
+    this.#hosts.delete(host);
+  }
+}
+
+/** Closes a host's pipes, which tells it to leave, and stops it from keeping this process alive. */
+export function dismiss({ child }: HostHandle): void {
+  if (child.connected) child.disconnect();
+  child.stdin?.destroy();
+  child.stderr?.destroy();
+  child.unref();
+}

@@ -1,0 +1,69 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { getPackageDir } from "@earendil-works/pi-coding-agent";
+import type { FromHost, Progress } from "../host/protocol.ts";
+
+/** Something that a host has said or done. */
+export type HostSignal = FromHost | { type: "exit"; cause: string };
+
+/**
+ * A host process and what is known of it. It outlives `/reload`, so it holds data and no behaviour:
+ * code kept here would go stale.
+ */
+export interface HostHandle {
+  readonly child: ChildProcess;
+  /** Takes the host's signals. While it is absent they gather in `backlog`. */
+  listener: ((signal: HostSignal) => void) | undefined;
+  readonly backlog: HostSignal[];
+  /** The legs that it runs, each with its last progress and its end, until the log has that. */
+  readonly runs: Map<string, { progress?: Progress; end?: HostSignal }>;
+  /** Whether it runs a writer. */
+  exclusive: boolean;
+  groups: number[];
+}
+
+const ENTRY = fileURLToPath(new URL("../host/entry.ts", import.meta.url));
+const BARE_PI = ["--mode", "rpc", "--no-session", "--no-approve", "--no-themes", "-ne", "-ns", "-np", "-nc"];
+const KEPT_STDERR_CHARS = 1000;
+
+/** The Pi that is running now, without a shell or a look at PATH. */
+function piCommand(): string[] {
+  const override = process.env.PI_BIN;
+  if (override) return /\.[cm]?js$/.test(override) ? [process.execPath, override] : [override];
+  const manifest = JSON.parse(readFileSync(join(getPackageDir(), "package.json"), "utf8")) as { bin?: { pi?: string } };
+  const cli = join(getPackageDir(), manifest.bin?.pi ?? "");
+  // A compiled Pi has no script: it is the executable.
+  return manifest.bin?.pi && existsSync(cli) ? [process.execPath, cli] : [process.execPath];
+}
+
+export function spawnHost(): HostHandle {
+  const [command = "", ...args] = piCommand();
+  const child = spawn(command, [...args, ...BARE_PI, "-e", ENTRY], {
+    // It keeps no project folder open, and reads no project's files.
+    cwd: homedir(),
+    env: { ...process.env, PI_SUBAGENT_DEPTH: "1" },
+    // Pi leaves when its stdin closes. Its own group keeps Ctrl+C in the terminal away from it.
+    stdio: ["pipe", "ignore", "pipe", "ipc"],
+    detached: true,
+    windowsHide: true,
+  });
+  const handle: HostHandle = { child, listener: undefined, backlog: [], runs: new Map(), exclusive: false, groups: [] };
+  const signal = (one: HostSignal): void => void (handle.listener ? handle.listener(one) : handle.backlog.push(one));
+  let stderr = "";
+  child.stdin?.on("error", () => {});
+  child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-KEPT_STDERR_CHARS);
+  });
+  child.on("message", (message) => signal(message as FromHost));
+  child.on("error", (error) => signal({ type: "exit", cause: `Its host process could not run: ${error.message}` }));
+  child.on("exit", (status, killedBy) => {
+    const cause = (): string =>
+      `Its host process ended (${killedBy ?? `status ${status}`}). ${killedBy ? "" : stderr}`.trim();
+    // Its last messages may still be in the pipe.
+    setImmediate(() => signal({ type: "exit", cause: cause() }));
+  });
+  return handle;
+}

@@ -1,0 +1,65 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { digest, weftPath } from "./paths.ts";
+import { identityOf } from "./processes.ts";
+
+/**
+ * A lock between processes that ends with its owner, so that a dead owner's is free at once.
+ * Each contender leaves a ticket and then looks for others; of two at the same instant neither wins, never both.
+ * Lock libraries go by age instead, which would make the user wait after a crash and lose the lock in a long pause.
+ */
+export class Lock {
+  readonly #folder: string;
+  #ticket: string | undefined;
+  #shared: string | undefined;
+
+  /** `subject` is what is locked, such as a path. */
+  constructor(subject: string) {
+    this.#folder = weftPath("locks", digest(subject));
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+  }
+
+  /** Takes the lock, or returns the label of whoever holds it. */
+  tryAcquire(label: string): string | undefined {
+    if (this.#ticket) return undefined;
+    const holder = this.#holder();
+    if (holder) return holder;
+    this.#ticket = `${identityOf(process.pid)}_${randomUUID()}`;
+    writeFileSync(join(this.#folder, this.#ticket), label);
+    const rival = this.#holder();
+    if (rival) this.release();
+    return rival;
+  }
+
+  /** Keeps the lock held while that process lives, even after a release or the death of this one. */
+  shareWith(pid: number, label: string): void {
+    this.#shared = `${identityOf(pid)}_shared`;
+    writeFileSync(join(this.#folder, this.#shared), label);
+  }
+
+  unshare(): void {
+    if (this.#shared) rmSync(join(this.#folder, this.#shared), { force: true });
+    this.#shared = undefined;
+  }
+
+  release(): void {
+    if (this.#ticket) rmSync(join(this.#folder, this.#ticket), { force: true });
+    this.#ticket = undefined;
+  }
+
+  #holder(): string | undefined {
+    for (const ticket of readdirSync(this.#folder)) {
+      if (ticket === this.#ticket || ticket === this.#shared) continue;
+      const path = join(this.#folder, ticket);
+      const pid = Number.parseInt(ticket, 10);
+      try {
+        if (ticket.startsWith(`${identityOf(pid)}_`)) return `${readFileSync(path, "utf8")} (process ${pid})`;
+        rmSync(path);
+      } catch {
+        // Its owner has just released it.
+      }
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,18 @@
+/** The `customType` of Weft's log entries. */
+export const ENTRY_TYPE = "weft";
+
+/** The `customType` of what Weft tells the parent's model. */
+export const MESSAGE_TYPE = "weft-message";
+
+/** The `kind` of the usage entries that carry the cost of threads. */
+export const USAGE_KIND = "weft-thread";
+
+/** Starts every block of text that belongs to a goal. */
+export const GOAL_MARK = "[Weft goal";
+
+/** In the `details` of a message or tool result: the letters that it holds. */
+export interface Receipt {
+  weftDelivered: string[];
+}
+
+export const GOAL_TOOL = "goal_update";

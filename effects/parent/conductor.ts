@@ -1,0 +1,248 @@
+import { runId } from "../../machines/decide-run.ts";
+import type { Fault } from "../../machines/decision.ts";
+import { ripeLetters, wakes } from "../../machines/outbox.ts";
+import { type CallSummary, RepetitionWatch } from "../../machines/repetition.ts";
+import { activeGoal, BRIEF_ID, type Letter, openThreads, questionId, worthWaiting } from "../../machines/state.ts";
+import type { WeftEvent } from "../../reducers/entry.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import type { Store } from "../log/store.ts";
+import { compose, type Instruction, type Outgoing } from "./compose.ts";
+import type { Wording } from "./report-text.ts";
+
+/** The parent's agent loop. */
+export interface Parent {
+  /** Print and JSON modes: nobody will come to answer a question. */
+  readonly headless: boolean;
+  isIdle(): boolean;
+  /** Starts a run with this message. */
+  wake(message: Outgoing): void;
+  abort(): void;
+}
+
+/** What is due to be said to the model. */
+export interface Due {
+  letters: Letter[];
+  instruction?: Instruction;
+}
+
+/** What the conductor remembers of one run of the parent. */
+const newRun = () => ({
+  threadIds: new Set<string>(),
+  abortedByWeft: false,
+  escaped: false,
+  userSpoke: false,
+  /** After a goal ends or hits a limit, the model gets one more response, without tools. */
+  lastWord: "no" as "no" | "next" | "now",
+});
+
+/**
+ * Steers the parent's runs: continues goals and hands over letters at turn boundaries.
+ * Nothing is parked in Pi's queues. What to say is worked out from the state at the moment of saying it.
+ */
+export class Conductor {
+  running = false;
+  /** Nothing wakes the model until the user speaks. */
+  held = false;
+  readonly #store: Store;
+  readonly #parent: Parent;
+  readonly #wording: Wording;
+  /** Letters in a message or tool result that Pi has not stored yet. */
+  readonly #handed = new Set<string>();
+  #run = newRun();
+  #watch = new RepetitionWatch();
+  #progress = false;
+  #wrapUpSent = false;
+  #goalWasActive: boolean;
+
+  constructor(store: Store, parent: Parent, wording: Wording) {
+    this.#store = store;
+    this.#parent = parent;
+    this.#wording = wording;
+    this.#goalWasActive = activeGoal(store.state) !== undefined;
+    store.subscribe((events) => this.#notice(events));
+  }
+
+  /** Whether the current response is the last, so that its tool calls must not run. */
+  get isLastWord(): boolean {
+    return this.#run.lastWord === "now";
+  }
+
+  isUnread(letter: Letter): boolean {
+    return !this.#handed.has(letter.id);
+  }
+
+  /** Notes letters that are on their way to the model, so that nothing else takes them too. */
+  hand(letters: readonly Letter[]): void {
+    for (const { id } of letters) this.#handed.add(id);
+    if (letters.some(({ kind }) => kind === "report")) this.#progress = true;
+  }
+
+  /** Whatever Pi has not stored by now goes back to the outbox. */
+  takeStock(): void {
+    this.#handed.clear();
+    this.#store.sync();
+  }
+
+  /** Threads that a tool call of this run has started. Escape stops these and no others. */
+  adopt(threadIds: readonly string[]): void {
+    for (const id of threadIds) this.#run.threadIds.add(id);
+  }
+
+  userSpoke(): void {
+    this.#progress = true;
+    this.#run.userSpoke = true;
+    if (!this.#wrapUpSent) this.#run.lastWord = "no";
+  }
+
+  /** The Escape key, in any phase. */
+  escape(): void {
+    this.#run.escaped = this.running;
+    if (activeGoal(this.#store.state)) this.#pause("user", "Paused with Escape.");
+  }
+
+  /** A run is about to start, for whatever reason. Returns what should ride along. */
+  beforeRun(): Outgoing | undefined {
+    this.held = false;
+    this.#store.dispatch({ type: "wakeGoal" });
+    return this.#midRun();
+  }
+
+  /** A response's tools have run. `ends` says that each of them asked to end the run. */
+  afterTools(calls: readonly CallSummary[], ends: boolean): Outgoing | undefined {
+    this.takeStock();
+    if (this.isLastWord) {
+      if (ends) return undefined;
+      this.#store.dispatch({ type: "endTurn", progress: true });
+      this.#abort();
+      return undefined;
+    }
+    if (this.#run.lastWord === "next") this.#run.lastWord = "now";
+    if (activeGoal(this.#store.state)) {
+      if (this.#watch.observe(calls)) this.#progress = true;
+      if (this.#watch.isEndless) {
+        this.#pause(
+          "stall",
+          `Stalled: the same calls gave the same results ${LIMITS.repeatedResponses} times in a row.`,
+        );
+        this.#abort();
+      }
+      this.#store.dispatch({ type: "checkLimits" });
+    }
+    return this.#run.abortedByWeft ? undefined : this.#midRun();
+  }
+
+  /** The model has stopped, or its provider has failed for good. */
+  endTurn(fault: Fault | undefined): void {
+    this.takeStock();
+    const { state } = this.#store;
+    const unbriefed = [...state.outbox.values()].some((letter) => letter.kind === "brief" && wakes(state, letter));
+    const owesWrapUp = activeGoal(state)?.phase === "wrappingUp" && !this.#wrapUpSent;
+    if (fault) this.#store.dispatch({ type: "failTurn", fault });
+    else if (!unbriefed && !owesWrapUp) this.#store.dispatch({ type: "endTurn", progress: this.#progress });
+    if (!fault) this.#progress = false;
+    this.#run.userSpoke = false;
+    this.#run.lastWord = "no";
+  }
+
+  /** The run is over. `aborted` excludes an abort that only made way for a compaction. */
+  settle(aborted: boolean): void {
+    const { threadIds, abortedByWeft, escaped } = this.#run;
+    this.#run = newRun();
+    this.takeStock();
+    if (!abortedByWeft && (aborted || escaped)) {
+      this.held = true;
+      if (activeGoal(this.#store.state)) this.#pause("user", "The turn was aborted.");
+      this.#store.dispatch({
+        type: "interrupt",
+        threadIds: [...threadIds],
+        reason: "The user aborted the turn.",
+        force: false,
+      });
+    }
+    this.running = false;
+    this.#store.publish([]);
+  }
+
+  /** What is worth a new turn, now that the model has stopped. If nothing is, an active goal goes to sleep. */
+  due(): Due | undefined {
+    const store = this.#store;
+    const goal = activeGoal(store.state);
+    if (store.readOnly || (this.held && !goal) || goal?.phase === "backingOff") return undefined;
+    if (goal?.phase === "wrappingUp") return { letters: this.#ripe(), instruction: "wrapUp" };
+    const holdsUpOthers = openThreads(store.state).some(({ status }) => status === "queued");
+    if (goal || this.#parent.headless || holdsUpOthers) this.chaseQuestions();
+    const letters = this.#ripe();
+    const isNews = letters.some((letter) => wakes(store.state, letter));
+    if (isNews || (goal && !worthWaiting(store.state))) return { letters, instruction: "continue" };
+    if (goal) store.dispatch({ type: "sleepGoal" });
+    return undefined;
+  }
+
+  /** Turns what is due into the message that is about to be sent. */
+  say({ letters, instruction }: Due): Outgoing {
+    this.#store.dispatch({ type: "wakeGoal" });
+    this.hand(letters);
+    if (instruction === "wrapUp") {
+      this.#wrapUpSent = true;
+      this.#run.lastWord = "now";
+    }
+    return compose(this.#store.state, letters, this.#wording, instruction);
+  }
+
+  /** Reminds the model once of each question that it has read and not answered; then lets the child decide. */
+  chaseQuestions(): void {
+    const { state } = this.#store;
+    for (const thread of openThreads(state)) {
+      if (thread.phase !== "asking" || state.outbox.has(questionId(thread))) continue;
+      this.#store.dispatch({ type: "hear", threadId: thread.id, runId: runId(thread), news: { kind: "ignored" } });
+    }
+  }
+
+  #ripe(): Letter[] {
+    return ripeLetters(this.#store.state).filter((letter) => this.isUnread(letter));
+  }
+
+  /** What to add to a request that will be made anyway. */
+  #midRun(): Outgoing | undefined {
+    if (this.#store.readOnly) return undefined;
+    const letters = this.#ripe();
+    const owesWrapUp = activeGoal(this.#store.state)?.phase === "wrappingUp" && !this.#wrapUpSent;
+    if (letters.length === 0 && !owesWrapUp) return undefined;
+    return this.say({ letters, instruction: owesWrapUp ? "wrapUp" : undefined });
+  }
+
+  #pause(cause: "user" | "stall", reason: string): void {
+    this.#store.dispatch({ type: "pauseGoal", cause, reason });
+  }
+
+  #abort(): void {
+    if (this.#run.abortedByWeft || !this.running) return;
+    this.#run.abortedByWeft = true;
+    this.#parent.abort();
+  }
+
+  #notice(events: readonly WeftEvent[]): void {
+    if (this.#store.readOnly && this.#goalWasActive) {
+      this.#goalWasActive = false;
+      this.#abort();
+    }
+    for (const event of events) {
+      if (event.type === "goal.started" || event.type === "goal.resumed" || event.type === "goal.edited") {
+        this.#goalWasActive = true;
+        this.#watch = new RepetitionWatch();
+        this.#wrapUpSent = false;
+        this.#run.lastWord = "no";
+        this.#handed.delete(BRIEF_ID);
+        this.held = false;
+      } else if (event.type === "goal.cleared" || (event.type === "goal.paused" && event.cause === "user")) {
+        if (this.#goalWasActive) this.#abort();
+        this.held ||= this.#goalWasActive;
+        this.#goalWasActive = false;
+      } else if (event.type === "goal.paused" || event.type === "goal.blocked" || event.type === "goal.completed") {
+        this.#goalWasActive = false;
+        this.#wrapUpSent = false;
+        if (this.running && !this.#run.userSpoke && !this.isLastWord) this.#run.lastWord = "next";
+      }
+    }
+  }
+}

@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { readdir, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { git } from "./git/git.ts";
+import { changedFiles, snapshot } from "./git/snapshot.ts";
+import { isWorktree, labelFile, readLabel, setupFile } from "./git/worktrees.ts";
+import { realPath, weftPath } from "./paths.ts";
+
+/** What Weft has left on disk and not touched for a while. */
+export interface Leftovers {
+  /** One folder for each session. */
+  transcripts: string[];
+  worktrees: string[];
+  /** Old worktrees that hold work which no checkout has, or that cannot be read. */
+  unmerged: string[];
+}
+
+async function contentsOf(folder: string): Promise<string[]> {
+  return existsSync(folder) ? (await readdir(folder)).map((name) => join(folder, name)) : [];
+}
+
+async function isMerged(path: string): Promise<boolean> {
+  const merged = readLabel(path)?.merged;
+  if (!existsSync(path)) return true;
+  return (
+    !!merged && isWorktree(path) && (await changedFiles(path, merged, await snapshot(path, undefined))).length === 0
+  );
+}
+
+/** `inUse` holds the transcripts and worktrees of running threads. */
+export async function findLeftovers(before: number, inUse: ReadonlySet<string | undefined>): Promise<Leftovers> {
+  const found: Leftovers = { transcripts: [], worktrees: [], unmerged: [] };
+  const isOld = async (path: string): Promise<boolean> => !inUse.has(path) && (await stat(path)).mtimeMs <= before;
+  for (const folder of await contentsOf(weftPath("threads"))) {
+    const ages = await Promise.all((await contentsOf(folder)).map(isOld));
+    if (ages.every(Boolean)) found.transcripts.push(folder);
+  }
+  for (const label of await contentsOf(realPath(weftPath("worktrees")))) {
+    const path = label.replace(/\.json$/, "");
+    if (path === label || inUse.has(path) || !(await isOld(label))) continue;
+    found[(await isMerged(path).catch(() => false)) ? "worktrees" : "unmerged"].push(path);
+  }
+  return found;
+}
+
+export async function removeLeftovers({ transcripts, worktrees }: Leftovers): Promise<void> {
+  for (const path of worktrees) {
+    const checkout = readLabel(path)?.checkout;
+    // If the repository is gone, so is its record of the worktree.
+    if (checkout) await git(checkout, ["worktree", "remove", "--force", path]).catch(() => {});
+  }
+  for (const path of [...transcripts, ...worktrees.flatMap((one) => [one, setupFile(one), labelFile(one)])]) {
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  }
+}

@@ -1,0 +1,52 @@
+export const WEB_TOOLS = ["web_search", "fetch_content", "get_search_content", "source_check"];
+export const READER_TOOLS = ["read", "grep", "find", "ls", "git_read"];
+export const BUILT_IN_TOOLS = ["read", "grep", "find", "ls", "bash", "edit", "write"];
+export const ASK_PARENT = "ask_parent";
+
+const READ_ONLY = new Set([...READER_TOOLS, ...WEB_TOOLS, ASK_PARENT]);
+
+/** By name alone: a tool's own claim to be read-only is unverified. */
+export const isReadOnly = (tool: string): boolean => READ_ONLY.has(tool);
+
+/** Other products' names, in lower case. */
+const ALIASES = new Map([
+  ...BUILT_IN_TOOLS.map((tool) => [tool, tool] as const),
+  ["glob", "find"],
+  ["multiedit", "edit"],
+  ["websearch", "web_search"],
+  ["webfetch", "fetch_content"],
+]);
+
+/** Tools that mean nothing in a child: delegation, goals, and other products' plumbing. */
+const FOREIGN = new Set(
+  "agent task todowrite todoread notebookedit notebookread bashoutput killshell killbash skill exitplanmode askuserquestion contact_supervisor intercom subagent weft_subagent goal_update".split(
+    " ",
+  ),
+);
+
+const isScoped = (name: string): boolean => name.includes("(");
+
+/** Pi's name for a tool, without any scope such as `(git diff *)`. */
+export function canonicalTool(name: string): string {
+  const bare = name.replace(/\(.*/s, "").trim();
+  return ALIASES.get(bare.toLowerCase()) ?? bare;
+}
+
+/** Splits a list as people write it: by commas, spaces or lines, with or without brackets and quotes. */
+export const splitNames = (text: string): string[] =>
+  text.match(/[^\s,;[\]"'()]+(?:\s*\([^)]*\)?)?/g)?.filter((name) => name !== "-") ?? [];
+
+/** Translates a list of tools. What cannot be kept as it was meant is dropped, with a remark. */
+export function translateTools(names: readonly string[]): { tools: string[]; remarks: string[] } {
+  const remarks: string[] = [];
+  const tools = names.flatMap((name) => {
+    const tool = canonicalTool(name);
+    if (FOREIGN.has(tool.toLowerCase())) remarks.push(`${name} is dropped: threads have no such tool.`);
+    else if (isScoped(name)) remarks.push(`${name} is dropped: Weft cannot limit a tool to some uses.`);
+    else if (tool !== ASK_PARENT) return [tool];
+    return [];
+  });
+  return { tools: [...new Set(tools)], remarks };
+}
+
+export const isMcp = (tool: string): boolean => tool.startsWith("mcp__");

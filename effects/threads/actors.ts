@@ -1,0 +1,55 @@
+import { type AnyActorRef, fromCallback, setup } from "xstate";
+import type { Orders } from "../host/protocol.ts";
+
+/** One leg of a thread, as the supervisor sees it. */
+export interface Run {
+  order(orders: Orders): void;
+  /** Ends it now. Only a writer's processes are killed, since readers share theirs. */
+  force(): void;
+  /** The state no longer calls for it. */
+  release(): void;
+}
+
+/** Rings once, after a delay on the actor's clock. */
+export const alarmActor = setup({
+  types: { input: {} as { delayMs: number; ring(): void }, context: {} as { delayMs: number; ring(): void } },
+  delays: { due: ({ context }) => Math.max(0, context.delayMs) },
+}).createMachine({
+  context: ({ input }) => input,
+  initial: "set",
+  states: {
+    set: { after: { due: "rung" } },
+    rung: { type: "final", entry: ({ context }) => context.ring() },
+  },
+});
+
+/** Holds a run for as long as it lives, and passes on orders that have changed. */
+export const runActor = fromCallback<{ type: "orders"; orders: Orders; force: boolean }, () => Run>(
+  ({ input: launch, receive }) => {
+    const run = launch();
+    let sent = "";
+    receive(({ orders, force }) => {
+      const { stop, hold, wrapUp, steers } = orders;
+      const summary = [stop, hold, wrapUp, force, ...steers.map(({ id }) => id)].join();
+      if (summary === sent) return;
+      sent = summary;
+      if (force) run.force();
+      else run.order(orders);
+    });
+    return () => run.release();
+  },
+);
+
+/** Stops the actors that are no longer wanted, then starts the missing ones, which may reuse what the former held. */
+export function reconcile<Wanted, Actor extends AnyActorRef>(
+  actors: Map<string, Actor>,
+  wanted: ReadonlyMap<string, Wanted>,
+  start: (wanted: Wanted, key: string) => Actor,
+): void {
+  for (const [key, actor] of actors) {
+    if (wanted.has(key)) continue;
+    actors.delete(key);
+    actor.stop();
+  }
+  for (const [key, value] of wanted) if (!actors.has(key)) actors.set(key, start(value, key));
+}

@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Refusal } from "../../machines/decision.ts";
+import { clip } from "../../reducers/text.ts";
+import type { Role } from "../roles/discover.ts";
+import { BUILT_IN_TOOLS, isMcp, isReadOnly, READER_TOOLS, translateTools, WEB_TOOLS } from "../roles/tool-names.ts";
+import type { Session } from "../session.ts";
+
+const MCP_CONNECT_MS = 10_000;
+
+/** MCP servers connect in the background, and their tools are unknown until then. */
+export async function mcpReady({ pi }: Session, tools: readonly string[]): Promise<void> {
+  if (!tools.some(isMcp)) return;
+  const connected = Promise.all(pi.getPendingNamespaces().map(({ ready }) => ready));
+  await Promise.race([connected, sleep(MCP_CONNECT_MS, undefined, { ref: false })]);
+}
+
+/** The tools that children can have, and those of them that the parent itself is denied. */
+export function toolSupply({ pi, settings }: Session): { known: string[]; isDenied(tool: string): boolean } {
+  const registered = pi.getAllTools().filter(({ exposure }) => exposure !== "hidden");
+  const onDemand = registered.filter(({ exposure }) => exposure === "deferred" || exposure === "codemode");
+  const elsewhere = Object.keys(settings.threads.toolExtensions).filter(
+    (tool) => !registered.some(({ name }) => name === tool),
+  );
+  const allowed = new Set([...pi.getActiveTools(), ...onDemand.map(({ name }) => name), ...elsewhere]);
+  const all = [...READER_TOOLS, ...BUILT_IN_TOOLS, ...registered.map(({ name }) => name), ...elsewhere];
+  return {
+    known: translateTools(all).tools,
+    isDenied: (tool) => settings.threads.inheritToolLimits && !isReadOnly(tool) && !allowed.has(tool),
+  };
+}
+
+/** `mcp__docs` and `mcp__docs__*` stand for all of a server's tools. */
+function expand(tool: string, known: readonly string[]): string[] {
+  const prefix = `${tool.replace(/(__)?\*$/, "")}__`;
+  const all = isMcp(tool) ? known.filter((name) => name.startsWith(prefix)) : [];
+  return all.length > 0
+    ? all
+    : [known.find((name) => name === tool) ?? known.find((name) => name.toLowerCase() === tool.toLowerCase()) ?? tool];
+}
+
+function toolsOfRole(role: Role, known: readonly string[]): string[] {
+  const listed = role.tools ?? (role.readOnly ? READER_TOOLS : BUILT_IN_TOOLS);
+  const web = role.source === "bundled" && !role.tools ? WEB_TOOLS.filter((tool) => known.includes(tool)) : [];
+  return [...listed, ...web].flatMap((tool) => expand(tool, known));
+}
+
+/** A thread's tools. A call may narrow a role's restrictions and never widen them. */
+export function chooseTools(
+  session: Session,
+  role: Role | undefined,
+  requested: readonly string[] | undefined,
+): { tools: string[]; remarks: string[] } | Refusal {
+  const { known, isDenied } = toolSupply(session);
+  const asked = translateTools(requested ?? (role ? [] : (session.settings.threads.defaultTools ?? READER_TOOLS)));
+  const offered = role && toolsOfRole(role, known);
+  const wanted = offered && !requested ? offered : asked.tools.flatMap((tool) => expand(tool, known));
+  const excluded = role?.excludedTools.flatMap((tool) => expand(tool, known));
+  const isWithheld = (tool: string): boolean =>
+    role !== undefined &&
+    ((role.readOnly && !isReadOnly(tool)) ||
+      excluded?.includes(tool) === true ||
+      (!!role.tools && !offered?.includes(tool)));
+  const refuse = (code: string, problem: string, tools: string[], remedy: string): Refusal | undefined =>
+    tools.length > 0 ? new Refusal(code, `${problem}: ${clip(tools.join(", "), 300)}. ${remedy}`) : undefined;
+  const kept = wanted.filter((tool) => !isWithheld(tool));
+  const denied = kept.filter(isDenied);
+  const refusal =
+    refuse(
+      "missing_tool",
+      "These tools are not installed",
+      kept.filter((tool) => !known.includes(tool)),
+      `Available: ${clip(known.join(", "), 1500)}.`,
+    ) ??
+    (requested &&
+      refuse(
+        "tool_not_allowed",
+        `The role ${role?.name} does not allow`,
+        wanted.filter(isWithheld),
+        "Choose another role, or none.",
+      )) ??
+    (requested && refuse("tool_not_allowed", "The parent itself is denied", denied, "Leave them out."));
+  if (refusal) return refusal;
+  const remarks = [...(role?.remarks ?? []), ...asked.remarks];
+  if (denied.length > 0) remarks.push(`Without ${denied.join(", ")}: the parent itself is denied them.`);
+  return { tools: [...new Set(kept.filter((tool) => !isDenied(tool)))], remarks };
+}

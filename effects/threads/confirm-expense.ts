@@ -1,0 +1,40 @@
+import { Refusal } from "../../machines/decision.ts";
+import { THINKING_LEVELS } from "../../reducers/thread-events.ts";
+import { oncePerSession, type Session } from "../session.ts";
+import { type ModelChoice, modelKey } from "./choose-model.ts";
+
+type Priced = Pick<ModelChoice, "model" | "thinking">;
+
+const answersOf = oncePerSession(() => new Map<string, Promise<boolean | undefined>>());
+
+const price = ({ model }: Priced): number => model.cost.input + model.cost.output;
+const effort = ({ thinking }: Priced): number => THINKING_LEVELS.indexOf(thinking);
+
+/**
+ * Asks the user before the parent's model picks something dearer than both itself and what the user configured.
+ * One answer serves every spawn that wants the same.
+ */
+export async function confirmExpense(
+  session: Session,
+  choice: Priced,
+  configured: Priced | undefined,
+  signal?: AbortSignal,
+): Promise<Refusal | undefined> {
+  const { ctx, pi, settings } = session;
+  const parent = ctx.model && { model: ctx.model, thinking: pi.getThinkingLevel() };
+  const accepted = [parent, configured].filter((one) => one !== undefined);
+  const isCovered = accepted.some((one) => price(choice) <= price(one) && effort(choice) <= effort(one));
+  if (isCovered || settings.threads.allowExpensiveModels) return undefined;
+  const key = `${modelKey(choice.model)} with thinking ${choice.thinking}`;
+  const asked = answersOf(session);
+  const { input, output } = choice.model.cost;
+  const question = `The model wants threads on ${key} ($${input} in, $${output} out per million tokens), which is dearer than this session.`;
+  const answer = asked.get(key) ?? session.confirm("Allow a dearer model?", question, signal);
+  asked.set(key, answer);
+  if (await answer) return undefined;
+  if ((await answer) === undefined) asked.delete(key);
+  return new Refusal(
+    "not_confirmed",
+    `${key} is dearer than this session, and the user has not agreed. Leave out model and thinking, or have the user set threads.allowExpensiveModels.`,
+  );
+}

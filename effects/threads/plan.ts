@@ -1,0 +1,175 @@
+import { randomBytes } from "node:crypto";
+import { statSync } from "node:fs";
+import type { NewThread } from "../../machines/decide-thread.ts";
+import { Refusal } from "../../machines/decision.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { clip, formatDuration, oneLine } from "../../reducers/text.ts";
+import { headOf } from "../git/snapshot.ts";
+import { isInside, realPath, repositoryRoot, resolveUserPath } from "../paths.ts";
+import { chooseRole } from "../roles/choose-role.ts";
+import { discoverRoles, type Role } from "../roles/discover.ts";
+import { isReadOnly } from "../roles/tool-names.ts";
+import type { Session } from "../session.ts";
+import { chooseFallbacks, chooseModel, modelKey } from "./choose-model.ts";
+import { chooseTools, mcpReady } from "./choose-tools.ts";
+import { confirmExpense } from "./confirm-expense.ts";
+
+/** One thread, as a call describes it. */
+export interface SpawnItem {
+  task?: string;
+  agent?: string;
+  name?: string;
+  label?: string;
+  system_prompt?: string;
+  tools?: string[];
+  cwd?: string;
+  model?: string;
+  thinking?: string;
+  isolation?: string;
+  context?: string;
+  maxRuntimeMs?: number;
+  turnBudget?: number;
+}
+
+export interface SpawnWish {
+  items: SpawnItem[];
+  chained: boolean;
+  agentScope?: string;
+  /** The model's choices need the user's consent where the user's own do not. */
+  byModel: boolean;
+  signal?: AbortSignal;
+}
+
+export const newId = (): string => randomBytes(4).toString("hex");
+
+/** Only the user sets a writer's limits, since a model's guess would cut healthy work short. */
+function chooseLimits(
+  item: SpawnItem,
+  userDeadlineMs: number,
+  writes: boolean,
+): { deadlineMs: number; maxTurns?: number; remarks: string[] } {
+  if (!writes) return { deadlineMs: item.maxRuntimeMs ?? userDeadlineMs, maxTurns: item.turnBudget, remarks: [] };
+  const dropped = (["maxRuntimeMs", "turnBudget"] as const)
+    .filter((key) => item[key])
+    .map((key) => `${key} ${item[key]}`);
+  const remark = `Dropped ${dropped.join(" and ")}: a writer's deadline is the user's, ${formatDuration(userDeadlineMs)}.`;
+  return { deadlineMs: userDeadlineMs, remarks: dropped.length > 0 ? [remark] : [] };
+}
+
+async function planOne(
+  session: Session,
+  roles: readonly Role[],
+  item: SpawnItem,
+  wish: SpawnWish,
+): Promise<NewThread | Refusal> {
+  const { ctx, settings } = session;
+  const { task, name } = item;
+  if (!task) return new Refusal("no_task", 'Each thread needs a task, as in {"agent":"scout","task":"Find where …"}.');
+  if (name && (name.length > LIMITS.nameChars || /[\p{Cc}"]/u.test(name))) {
+    return new Refusal("bad_name", `A name is one line of at most ${LIMITS.nameChars} characters, without quotes.`);
+  }
+  const cwd = realPath(resolveUserPath(ctx.cwd, item.cwd ?? "."));
+  if (item.cwd && !isFolder(cwd))
+    return new Refusal("bad_cwd", `${clip(cwd, 300)} is not a folder. Name one that exists, or leave out cwd.`);
+  const role = item.agent ? await chooseRole(session, roles, item.agent) : undefined;
+  if (role instanceof Refusal) return role;
+  await mcpReady(session, item.tools ?? role?.tools ?? []);
+  const toolChoice = chooseTools(session, role, item.tools);
+  if (toolChoice instanceof Refusal) return toolChoice;
+  const choice = await chooseModel(session, role, item);
+  if (choice instanceof Refusal) return choice;
+  if (wish.byModel && (item.model || item.thinking)) {
+    const configured = await chooseModel(session, role, {});
+    const refusal = await confirmExpense(
+      session,
+      choice,
+      configured instanceof Refusal ? undefined : configured,
+      wish.signal,
+    );
+    if (refusal) return refusal;
+  }
+  const writes = !toolChoice.tools.every(isReadOnly);
+  const fallbacks = await chooseFallbacks(session, role, choice.model);
+  const { remarks, ...limits } = chooseLimits(item, role?.timeoutMs ?? settings.threads.deadlineMs, writes);
+  const isolated = writes && (item.isolation === "worktree" || role?.worktree);
+  return {
+    threadId: newId(),
+    task,
+    name,
+    label: oneLine((item.label ?? role?.name ?? "thread").replace(/[\p{Cc}"]/gu, " "), LIMITS.nameChars),
+    remarks: [...toolChoice.remarks, ...choice.remarks, ...fallbacks.remarks, ...remarks],
+    spec: {
+      role: role?.name,
+      prompt: [role?.prompt, item.system_prompt].filter(Boolean).join("\n\n"),
+      tools: toolChoice.tools,
+      access: writes ? "write" : "read",
+      cwd,
+      checkout: repositoryRoot(cwd) ?? nonGitCheckout(realPath(ctx.cwd), cwd),
+      model: modelKey(choice.model),
+      thinking: choice.thinking,
+      fallbackModels: fallbacks.models,
+      ...limits,
+      worktreeId: isolated ? newId() : undefined,
+      forkedAt: item.context === "fork" ? (ctx.sessionManager.getLeafId() ?? undefined) : undefined,
+    },
+  };
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** Outside Git, the parent's folder and everything in it count as one checkout. */
+const nonGitCheckout = (own: string, cwd: string): string => (isInside(own, cwd) ? own : cwd);
+
+async function checkWorktrees(threads: readonly NewThread[]): Promise<Refusal | undefined> {
+  const checkouts = new Set(threads.flatMap(({ spec }) => (spec.worktreeId ? [spec.checkout] : [])));
+  for (const checkout of checkouts) {
+    const problem = !repositoryRoot(checkout)
+      ? "is not a Git repository"
+      : (await headOf(checkout))
+        ? undefined
+        : "has no commit yet";
+    if (problem)
+      return new Refusal("no_worktree", `${checkout} ${problem}, so it cannot have worktrees. Leave out isolation.`);
+  }
+  return undefined;
+}
+
+/** Links the steps. If any is isolated, all steps in that checkout share its worktree, so that each sees the work so far. */
+function chain(threads: readonly NewThread[]): NewThread[] {
+  return threads.map((thread, index) => {
+    const isolated = threads.find(({ spec }) => spec.worktreeId && spec.checkout === thread.spec.checkout);
+    return {
+      ...thread,
+      after: threads[index - 1]?.threadId,
+      spec: { ...thread.spec, worktreeId: isolated?.spec.worktreeId },
+    };
+  });
+}
+
+/** Resolves a spawn completely, or refuses all of it. Nothing is recorded or launched here. */
+export async function planSpawn(session: Session, wish: SpawnWish): Promise<NewThread[] | Refusal> {
+  const { maxTasksPerCall } = session.settings.threads;
+  if (wish.items.length > maxTasksPerCall) {
+    return new Refusal(
+      "too_many_tasks",
+      `${wish.items.length} tasks exceed threads.maxTasksPerCall (${maxTasksPerCall}). Split the call.`,
+    );
+  }
+  const excluded = { user: ["project"], project: ["user", "roleDirs"] }[wish.agentScope ?? ""] ?? [];
+  const roles = wish.items.some(({ agent }) => agent)
+    ? discoverRoles(session).filter(({ source }) => !excluded.includes(source))
+    : [];
+  const threads: NewThread[] = [];
+  for (const item of wish.items) {
+    const planned = await planOne(session, roles, item, wish);
+    if (planned instanceof Refusal) return planned;
+    threads.push(planned);
+  }
+  return (await checkWorktrees(threads)) ?? (wish.chained ? chain(threads) : threads);
+}

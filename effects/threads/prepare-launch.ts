@@ -1,0 +1,78 @@
+import { existsSync } from "node:fs";
+import { isReview } from "../../machines/decide-goal.ts";
+import { runId } from "../../machines/decide-run.ts";
+import type { State, Thread } from "../../machines/state.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { clip } from "../../reducers/text.ts";
+import { setupFile, type Worktrees } from "../git/worktrees.ts";
+import { approvedGuidance } from "../guidance.ts";
+import { approvedHooks } from "../hooks/approved.ts";
+import type { Launch } from "../host/protocol.ts";
+import { settingFor } from "../hosts/setting.ts";
+import { ASK_PARENT, isReadOnly } from "../roles/tool-names.ts";
+import type { Session } from "../session.ts";
+import { childPrompt, inheritedMessages } from "./briefing.ts";
+import { recordedModel } from "./choose-model.ts";
+import { mcpReady } from "./choose-tools.ts";
+import { wholeReport } from "./reports.ts";
+import { toolSources } from "./tool-sources.ts";
+
+function taskOf(state: State, thread: Thread): string {
+  const previous = state.threads.get(thread.after ?? "");
+  if (!previous || !thread.task.includes("{previous}")) return thread.task;
+  const report = clip(wholeReport(previous), LIMITS.taskChars);
+  // A function, so that `$&` in a report stays text.
+  return thread.task.replaceAll("{previous}", () => report);
+}
+
+/** Gathers all that a host needs for the thread's current leg. It throws the cause if the leg cannot run. */
+export async function prepareLaunch(
+  session: Session,
+  state: State,
+  worktrees: Worktrees,
+  thread: Thread,
+  signal: AbortSignal,
+): Promise<Omit<Launch, "orders">> {
+  const { spec, transcript = "" } = thread;
+  const settings = session.settings.threads;
+  if (!existsSync(spec.cwd)) throw new Error(`Its folder ${spec.cwd} is gone.`);
+  const worktree = spec.worktreeId ? await worktrees.enter(thread, signal) : undefined;
+  const [hooks, guidance] = await Promise.all([
+    approvedHooks(session),
+    approvedGuidance(session),
+    mcpReady(session, spec.tools),
+  ]);
+  signal.throwIfAborted();
+  const model = recordedModel(session, spec.model);
+  if (!model) throw new Error(`Its model ${spec.model} is not available. Resume it with another.`);
+  const mayAsk = spec.tools.length > 0 && !isReview(thread);
+  const command = settings.worktreeSetup;
+  return {
+    ...settingFor(session, spec.cwd, model),
+    ...toolSources(session, spec.tools),
+    runId: runId(thread),
+    threadId: thread.id,
+    goalId: thread.goalId,
+    cwd: worktree?.cwd ?? spec.cwd,
+    transcript,
+    earlier:
+      thread.earlierTranscripts.length > 0
+        ? { transcripts: thread.earlierTranscripts, steerIds: thread.steerIds }
+        : undefined,
+    inherited: spec.forkedAt ? inheritedMessages(session.ctx.sessionManager.getBranch(spec.forkedAt)) : undefined,
+    task: [worktree?.notice, taskOf(state, thread)].filter(Boolean).join("\n\n"),
+    prompt: childPrompt(thread),
+    guidance,
+    tools: mayAsk ? [...spec.tools, ASK_PARENT] : spec.tools,
+    writingTools: spec.tools.filter((tool) => !isReadOnly(tool)),
+    hooks,
+    thinking: spec.thinking,
+    offLimits: worktree && spec.checkout,
+    setup: worktree && command ? { command, cwd: worktree.root, doneFile: setupFile(worktree.root) } : undefined,
+    limits: { turns: spec.maxTurns, tokens: settings.maxTokens, cost: settings.maxCost },
+    used: { ...thread.attemptUsage, turns: thread.attemptTurns },
+    notes: settings.progress,
+    maxReportChars: settings.maxReportChars,
+    hasUI: session.ctx.hasUI,
+  };
+}

@@ -1,0 +1,18 @@
+import type { ReadEntry } from "./entry.ts";
+import type { Usage } from "./usage.ts";
+
+/** What an entry of the session means to Weft. State is a fold over these, live and in replay alike. */
+export type Fact =
+  | ReadEntry
+  /** A message or tool result has put these letters in front of the model. */
+  | { kind: "delivered"; letterIds: string[] }
+  /** One paid response. Without a `threadId` it is the parent's. */
+  | { kind: "spent"; usage: Usage; threadId?: string; goalId?: string }
+  | { kind: "compacted" };
+
+/** A session entry, reduced to its place in the tree and its facts. */
+export interface LogEntry {
+  id: string;
+  parentId: string | null;
+  facts: readonly Fact[];
+}

@@ -1,0 +1,74 @@
+import { isGoalEvent } from "./entry.ts";
+import type { LogEntry } from "./fact.ts";
+import type { GoalEvent } from "./goal-events.ts";
+import { addSpend, NO_SPEND, type Spend } from "./usage.ts";
+
+/** The goal that is active at some entry, and up to when its time has been counted. */
+interface Meter {
+  readonly goalId: string;
+  readonly countedUntil: number;
+}
+
+const STARTS = new Set<GoalEvent["type"]>(["goal.started", "goal.resumed", "goal.edited"]);
+const STOPS = new Set<GoalEvent["type"]>(["goal.paused", "goal.blocked", "goal.completed", "goal.cleared"]);
+
+/**
+ * What each goal has spent, summed over every branch of the file, so that a rewind refunds nothing.
+ * It reads the usage that Pi stores anyway: there is no second record to fall out of step.
+ */
+export class Ledger {
+  /** Sessions for which a fork's source has been accounted for. */
+  readonly carriedInto = new Set<string>();
+  readonly #spend = new Map<string, Spend>();
+  readonly #meters = new Map<string | null, Meter | undefined>();
+
+  has(entryId: string): boolean {
+    return this.#meters.has(entryId);
+  }
+
+  /** Entries must come after their parents, as they do in the file. */
+  add({ id, parentId, facts }: LogEntry): void {
+    let meter = this.#meters.get(parentId);
+    for (const fact of facts) {
+      if (fact.kind === "spent") {
+        this.#charge(fact.threadId ? fact.goalId : meter?.goalId, fact.usage);
+      } else if (fact.kind === "events") {
+        for (const event of fact.events) {
+          if (meter && event.at > meter.countedUntil) {
+            this.#charge(meter.goalId, { timeMs: event.at - meter.countedUntil });
+            meter = { goalId: meter.goalId, countedUntil: event.at };
+          }
+          if (isGoalEvent(event)) meter = this.#follow(meter, event);
+        }
+      }
+    }
+    this.#meters.set(id, meter);
+  }
+
+  /** A goal's spend. With `live`, the time since the last event on that leaf counts too. */
+  spendOf(goalId: string, live?: { leafId: string | null; now: number }): Spend {
+    const spend = this.#spend.get(goalId) ?? NO_SPEND;
+    const meter = live && this.#meters.get(live.leafId);
+    if (!live || meter?.goalId !== goalId) return spend;
+    return addSpend(spend, { timeMs: Math.max(0, live.now - meter.countedUntil) });
+  }
+
+  get goalIds(): string[] {
+    return [...this.#spend.keys()];
+  }
+
+  #follow(meter: Meter | undefined, event: GoalEvent): Meter | undefined {
+    if (event.type === "goal.started") this.#charge(event.goalId, {});
+    if (event.type === "goal.turn_ended") this.#charge(event.goalId, { turns: 1 });
+    if (event.type === "goal.spend_carried") {
+      this.#charge(event.goalId, event.spend);
+      this.carriedInto.add(event.sessionId);
+    }
+    if (STARTS.has(event.type)) return { goalId: event.goalId, countedUntil: event.at };
+    return STOPS.has(event.type) ? undefined : meter;
+  }
+
+  #charge(goalId: string | undefined, more: Partial<Spend>): void {
+    if (goalId) this.#spend.set(goalId, addSpend(this.spendOf(goalId), more));
+  }
+}

@@ -1,0 +1,30 @@
+/** Every bound that is not a setting. docs/settings.md lists the ones that users can meet. */
+export const LIMITS = {
+  objectiveChars: 200_000,
+  taskChars: 200_000,
+  nameChars: 64,
+  evidenceChars: 8_000,
+  causeChars: 2_000,
+  noteChars: 300,
+  /** The most that is kept of one report; the log holds only its first page. */
+  reportChars: 1_000_000,
+  checkOutputChars: 8_000,
+  reviewDiffChars: 60_000,
+  listedFiles: 200,
+  listedDoneThreads: 50,
+  pendingSteers: 20,
+  blockerTurns: 3,
+  stallTurns: 3,
+  /** Responses in a row that only repeat earlier calls. */
+  repeatedResponses: 20,
+  rememberedCalls: 512,
+  goalBackOffFirstMs: 10_000,
+  goalBackOffMaxMs: 15 * 60_000,
+  goalBackOffTotalMs: 12 * 60 * 60_000,
+  threadBackOffMaxMs: 5 * 60_000,
+  threadRateLimitRetries: 8,
+  /** The share of its deadline after which a child is asked to wrap up. */
+  wrapUpShare: 0.8,
+  waitMs: 10 * 60_000,
+  shutdownGraceMs: 10_000,
+} as const;

@@ -1,0 +1,41 @@
+/** The first `max` UTF-16 units of `text`, never ending in half a surrogate pair, which providers reject. */
+export function head(text: string, max: number): string {
+  if (text.length <= max) return text;
+  const splitsPair = (text.codePointAt(max - 1) ?? 0) > 0xffff;
+  return text.slice(0, splitsPair ? max - 1 : max);
+}
+
+export const clip = (text: string, max: number): string => (text.length <= max ? text : `${head(text, max - 1)}…`);
+
+export const clipStart = (text: string, max: number): string =>
+  text.length <= max ? text : `…${text.slice(1 - max).toWellFormed()}`;
+
+export const oneLine = (text: string, max: number): string =>
+  clip(
+    head(text, max * 4)
+      .replace(/\s+/g, " ")
+      .trim(),
+    max,
+  );
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export function formatDuration(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  const minutes = Math.floor(seconds / 60);
+  if (minutes === 0) return `${seconds}s`;
+  if (minutes < 60) return seconds % 60 ? `${minutes}m ${seconds % 60}s` : `${minutes}m`;
+  return minutes % 60 ? `${Math.floor(minutes / 60)}h ${minutes % 60}m` : `${minutes / 60}h`;
+}
+
+export function formatTokens(tokens: number): string {
+  if (tokens < 1000) return String(tokens);
+  const [size, unit] = tokens < 999_500 ? [tokens / 1000, "k"] : [tokens / 1_000_000, "m"];
+  return `${Number(size.toFixed(size < 10 ? 1 : 0))}${unit}`;
+}
+
+/** Dollars. A small sum keeps two significant digits, so that it never reads as zero. */
+export function formatCost(dollars: number): string {
+  const decimals = dollars > 0 && dollars < 0.01 ? Math.min(10, 1 - Math.floor(Math.log10(dollars))) : 2;
+  return `$${dollars.toFixed(decimals)}`;
+}

@@ -1,0 +1,184 @@
+import { type Draft, produce } from "immer";
+import type { Report, ThreadEvent, ThreadSpec } from "./thread-events.ts";
+import { addUsage, NO_USAGE, type Usage } from "./usage.ts";
+
+export interface Steer {
+  readonly id: string;
+  readonly message: string;
+}
+
+/** What starts afresh with each spawn or resume. */
+interface Attempt {
+  readonly attempt: number;
+  readonly task: string;
+  readonly batch: string;
+  readonly goalId?: string;
+  /** Counts launches within the attempt: a retry, a fallback and a new host each begin a leg. */
+  readonly leg: number;
+  readonly startedAt?: number;
+  readonly endedAt?: number;
+  /** Working time up to `workingSince`. Queueing, asking and backing off do not count. */
+  readonly workedMs: number;
+  readonly workingSince?: number;
+  readonly attemptUsage: Usage;
+  readonly attemptTurns: number;
+  readonly question?: { readonly text: string; readonly number: number; readonly reminded: boolean };
+  readonly questions: number;
+  readonly note?: string;
+  readonly warned: boolean;
+  readonly rehosted: boolean;
+  readonly failures: number;
+  readonly backOff?: { readonly until: number; readonly cause: string; readonly rateLimited: boolean };
+  readonly stop?: { readonly at: number; readonly reason: string; readonly force: boolean; readonly stuck: boolean };
+  readonly report?: Report;
+}
+
+export interface ThreadData extends Attempt {
+  readonly id: string;
+  readonly name: string;
+  readonly spec: ThreadSpec;
+  readonly after?: string;
+  readonly remarks: readonly string[];
+  /** The session that launched it last. A copy of that session does not own its processes. */
+  readonly sessionId?: string;
+  /** Each attempt has its own file, so that no branch alters another's. */
+  readonly transcript?: string;
+  /** Oldest first. An attempt that was stopped before its child began has no file. */
+  readonly earlierTranscripts: readonly string[];
+  /** Messages that the child has yet to read. */
+  readonly steers: readonly Steer[];
+  /** Every message that this branch has sent. */
+  readonly steerIds: readonly string[];
+  readonly usage: Usage;
+  readonly turns: number;
+}
+
+function beginAttempt(attempt: number, { task, batch, goalId }: Pick<Attempt, "task" | "batch" | "goalId">): Attempt {
+  return {
+    attempt,
+    task,
+    batch,
+    goalId,
+    leg: 0,
+    startedAt: undefined,
+    endedAt: undefined,
+    workedMs: 0,
+    attemptUsage: NO_USAGE,
+    attemptTurns: 0,
+    question: undefined,
+    questions: 0,
+    note: undefined,
+    warned: false,
+    rehosted: false,
+    failures: 0,
+    stop: undefined,
+    report: undefined,
+  };
+}
+
+export function spawnThread(event: ThreadEvent & { type: "thread.spawned" }): ThreadData {
+  const { threadId: id, name, spec, after, remarks } = event;
+  const history = { earlierTranscripts: [], steers: [], steerIds: [], usage: NO_USAGE, turns: 0 };
+  return { id, name, spec, after, remarks, ...history, ...beginAttempt(1, event) };
+}
+
+export function chargeThread<Thread extends ThreadData>(thread: Thread, usage: Usage): Thread {
+  return {
+    ...thread,
+    usage: addUsage(thread.usage, usage),
+    turns: thread.turns + 1,
+    attemptUsage: addUsage(thread.attemptUsage, usage),
+    attemptTurns: thread.attemptTurns + 1,
+  };
+}
+
+export const workedMs = (thread: ThreadData, now: number): number =>
+  thread.workedMs + Math.max(0, now - (thread.workingSince ?? now));
+
+function stopClock(thread: Draft<ThreadData>, at: number): void {
+  thread.workedMs = workedMs(thread, at);
+  thread.workingSince = undefined;
+}
+
+export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadData =>
+  produce(current, (thread) => {
+    switch (event.type) {
+      case "thread.started":
+        if (thread.transcript) thread.earlierTranscripts.push(thread.transcript);
+        thread.transcript = event.transcript;
+        thread.sessionId = event.sessionId;
+        thread.startedAt = event.at;
+        thread.workingSince = event.at;
+        thread.leg = 1;
+        break;
+      case "thread.steered":
+        thread.steers.push({ id: event.steerId, message: event.message });
+        thread.steerIds.push(event.steerId);
+        if (thread.question) thread.workingSince = event.at;
+        thread.question = undefined;
+        break;
+      case "thread.steer_read":
+        thread.steers = thread.steers.filter((steer) => steer.id !== event.steerId);
+        break;
+      case "thread.asked":
+        thread.question = { text: event.question, number: ++thread.questions, reminded: false };
+        stopClock(thread, event.at);
+        break;
+      case "thread.parent_reminded":
+        if (thread.question) thread.question.reminded = true;
+        break;
+      case "thread.noted":
+        thread.note = event.note;
+        break;
+      case "thread.warned":
+        thread.warned = true;
+        break;
+      case "thread.backed_off":
+        thread.backOff = { until: event.until, cause: event.cause, rateLimited: event.rateLimited };
+        thread.failures = event.failures;
+        stopClock(thread, event.at);
+        break;
+      case "thread.retried":
+        thread.backOff = undefined;
+        thread.workingSince = event.at;
+        thread.leg++;
+        break;
+      case "thread.fell_back":
+        thread.spec.model = event.model;
+        thread.spec.fallbackModels = thread.spec.fallbackModels.filter((model) => model !== event.model);
+        thread.failures = 0;
+        thread.leg++;
+        break;
+      case "thread.rehosted":
+        thread.rehosted = true;
+        thread.question = undefined;
+        thread.workingSince ??= event.at;
+        thread.leg++;
+        break;
+      case "thread.stop_requested":
+        thread.stop ??= { at: event.at, reason: event.reason, force: false, stuck: false };
+        thread.stop.force ||= event.force;
+        break;
+      case "thread.stuck":
+        if (thread.stop) thread.stop.stuck = true;
+        break;
+      case "thread.completed":
+      case "thread.failed":
+      case "thread.stopped":
+      case "thread.orphaned":
+        thread.report = event.report;
+        thread.endedAt = event.at;
+        thread.backOff = undefined;
+        stopClock(thread, event.at);
+        // The report says that they came too late. Other endings keep them for a resume.
+        if (event.type === "thread.completed") thread.steers = [];
+        break;
+      case "thread.resumed":
+        Object.assign(thread, beginAttempt(thread.attempt + 1, event));
+        if (event.model) thread.spec.model = event.model;
+        break;
+      case "thread.closed":
+        Object.assign(thread, { report: undefined, question: undefined, steers: [], steerIds: [] });
+        break;
+    }
+  });

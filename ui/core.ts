@@ -1,0 +1,35 @@
+import type { HostPool } from "../effects/hosts/host-pool.ts";
+import { takeSurvivors } from "../effects/hosts/survivors.ts";
+import { Runtime } from "../effects/runtime.ts";
+import type { Session } from "../effects/session.ts";
+import { plural } from "../reducers/text.ts";
+import { registerGoalTool } from "./goal/tool.ts";
+
+export { snapshot } from "./reports/snapshot.ts";
+
+/** Work cannot follow the user to another session or branch, so it is stopped first, with their consent. */
+function guardLeaving(runtime: Runtime): void {
+  const { session, store } = runtime;
+  const beforeLeaving = async (): Promise<{ cancel: true } | undefined> => {
+    const { size } = store.state.open;
+    const mustAsk = size > 0 && !store.readOnly && session.ctx.hasUI;
+    const question = `${plural(size, "thread")} will be stopped safely, and can be resumed here later.`;
+    if (mustAsk && !(await session.confirm("Stop the running threads?", question))) return { cancel: true };
+    await runtime.stopAll("The user left this branch.");
+    return undefined;
+  };
+  session.pi.on("session_before_switch", beforeLeaving);
+  session.pi.on("session_before_fork", beforeLeaving);
+  session.pi.on("session_before_tree", beforeLeaving);
+  session.pi.on("session_tree", () => runtime.moved());
+}
+
+/** Brings goals and threads to life in this session. */
+export async function startCore(session: Session, pool: HostPool, threadTool: string): Promise<Runtime> {
+  const survivors = takeSurvivors(session.ctx.sessionManager.getSessionId());
+  const runtime = new Runtime(session, pool, threadTool, survivors);
+  registerGoalTool(runtime);
+  guardLeaving(runtime);
+  await runtime.start(survivors);
+  return runtime;
+}

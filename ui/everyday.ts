@@ -1,0 +1,47 @@
+import { calculateContextTokens, type TurnEndEvent, type TurnEndEventResult } from "@earendil-works/pi-coding-agent";
+import { lazy } from "../effects/lazy.ts";
+import type { Weft } from "./weft.ts";
+
+const loadGuidance = lazy(() => import("./run-guidance.ts"));
+const loadHooks = lazy(() => import("./hooks.ts"));
+const loadCompaction = lazy(() => import("./early-compaction.ts"));
+
+/** A guess at what tool results add to the context, before any response has counted them. */
+const CHARS_PER_TOKEN = 4;
+
+/** If a compaction fails or frees too little, the context must grow by this share before another is paid for. */
+const REGROWTH = 0.1;
+
+function watchContext(weft: Weft): void {
+  const { pi, ctx, settings } = weft.session;
+  if (settings.compaction.percentLeft === 0 || pi.getSettings().compaction?.enabled === false) return;
+  let tokens = 0;
+  let triedAtTokens: number | undefined;
+  let stopListening: (() => void) | undefined;
+  const limit = (): number =>
+    (ctx.model?.contextWindow || Number.POSITIVE_INFINITY) * (1 - settings.compaction.percentLeft / 100);
+  const atBoundary = async (event: TurnEndEvent): Promise<TurnEndEventResult | undefined> => {
+    stopListening?.();
+    stopListening = undefined;
+    if (triedAtTokens !== undefined && tokens < triedAtTokens + limit() * REGROWTH) return undefined;
+    triedAtTokens = tokens;
+    return (await loadCompaction()).compactEarly(weft, event, limit());
+  };
+  pi.on("message_end", ({ message }) => {
+    if (message.role === "assistant") tokens = calculateContextTokens(message.usage);
+    else if (message.role !== "toolResult") return;
+    else for (const block of message.content) tokens += block.type === "text" ? block.text.length / CHARS_PER_TOKEN : 0;
+    // Pi rebuilds the whole context for every `turn_end` handler, so there is one only when it is needed.
+    if (tokens >= limit()) stopListening ??= pi.on("turn_end", atBoundary);
+    else if (message.role === "assistant" && tokens > 0) triedAtTokens = undefined;
+  });
+}
+
+/** Guidance, hooks and early compaction. None of their code loads before the first run. */
+export function registerEveryday(weft: Weft, offersThreads: boolean): void {
+  weft.session.pi.on("before_agent_start", async (event) => {
+    await (await loadGuidance()).addGuidance(weft, event.systemPromptOptions, offersThreads);
+    await (await loadHooks()).armHooks(weft, event.messageType === "user");
+  });
+  watchContext(weft);
+}

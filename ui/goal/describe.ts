@@ -1,0 +1,59 @@
+import type { Runtime } from "../../effects/runtime.ts";
+import { BUDGETS } from "../../machines/budget.ts";
+import type { Goal } from "../../machines/state.ts";
+import { clip, formatDuration } from "../../reducers/text.ts";
+import type { Spend } from "../../reducers/usage.ts";
+import { threadLine } from "../threads/describe.ts";
+
+const PHASES = {
+  working: "working",
+  waiting: "waiting for threads",
+  verifying: "verifying",
+  wrappingUp: "wrapping up",
+};
+
+/** A goal's state in a word or three. */
+export function goalState({ status, phase, retryAt = 0 }: Goal, now: number): string {
+  if (phase === "backingOff") return `retry in ${formatDuration(retryAt - now)}`;
+  return phase ? PHASES[phase] : status;
+}
+
+export function spendText({ options: { limits } }: Goal, spend: Spend): string {
+  const part = (key: keyof Spend, unit: string): string => {
+    const { format } = BUDGETS[key];
+    return `${format(spend[key])}${limits[key] === undefined ? "" : ` of ${format(limits[key])}`}${unit}`;
+  };
+  return [
+    part("turns", spend.turns === 1 && !limits.turns ? " turn" : " turns"),
+    part("timeMs", " active"),
+    part("tokens", " tokens"),
+    part("cost", ""),
+  ].join(" · ");
+}
+
+export const indented = (text: string, by = "  "): string => text.replace(/^/gm, by);
+
+/** The goal's state, its reason and its spend. */
+export function goalSummary({ store }: Runtime, goal: Goal, objectiveChars: number): string {
+  const { verify, review } = goal.options;
+  const lines = [
+    clip(goal.objective, objectiveChars),
+    goal.reason && `Reason: ${goal.reason}`,
+    goal.status === "complete" && `Evidence: ${goal.evidence}`,
+    `Spent: ${spendText(goal, store.spend())}`,
+    verify && `Check: ${verify}`,
+    review && "Review: required",
+    store.readOnly,
+  ];
+  const state = goal.phase ? `active, ${goalState(goal, Date.now())}` : goal.status;
+  return `Goal: ${state}\n${indented(lines.filter(Boolean).join("\n"))}`;
+}
+
+export function goalView(runtime: Runtime, goal: Goal): string {
+  const threads = [...runtime.store.state.threads.values()].filter((thread) => thread.goalId === goal.id);
+  const lines = threads.slice(-20).map((thread) => indented(threadLine(runtime, thread)));
+  return [
+    goalSummary(runtime, goal, goal.objective.length),
+    ...(lines.length > 0 ? [`Threads (${threads.length})`, ...lines] : []),
+  ].join("\n");
+}

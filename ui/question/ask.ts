@@ -1,0 +1,69 @@
+import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
+import { lazy } from "../../effects/lazy.ts";
+import { oncePerSession, type Session, withoutControls } from "../../effects/session.ts";
+import { oneLine } from "../../reducers/text.ts";
+import type { Question } from "./tool.ts";
+
+const loadPicker = lazy(() => import("../views/question-picker.ts"));
+
+export type Choice = { status: "answered"; answer: string; custom: boolean } | { status: "cancelled" };
+export type QuestionOutcome = Choice | { status: "unavailable" | "unanswered" };
+
+const MAX_OPTIONS = 9;
+const OWN_ANSWER = "Type my own answer";
+
+const NO_ANSWER = {
+  cancelled: "The user dismissed the question without answering. That is not a yes.",
+  unavailable:
+    "Nobody can be asked in this mode. Decide within your task and say what you assumed, or ask in your reply.",
+  unanswered: "Nobody answered in time. That is not a yes: do only what is safe without an answer.",
+};
+
+const historyOf = oncePerSession((): string[] => []);
+
+async function askByDialogs({ ctx }: Session, { question, options }: Question, signal: AbortSignal): Promise<Choice> {
+  const title = withoutControls(question);
+  const rows = options.map(({ label, description }, index) =>
+    withoutControls(oneLine(`${index + 1}. ${label}${description ? `: ${description}` : ""}`, 400)),
+  );
+  const picked = await ctx.ui.select(title, [...rows, OWN_ANSWER], { signal });
+  const option = options[rows.indexOf(picked ?? "")];
+  if (option) return { status: "answered", answer: option.label, custom: false };
+  const typed = picked === OWN_ANSWER ? await ctx.ui.input(title, undefined, { signal }) : picked;
+  return typed?.trim() ? { status: "answered", answer: typed, custom: true } : { status: "cancelled" };
+}
+
+async function askInTerminal(session: Session, question: Question, signal: AbortSignal): Promise<Choice> {
+  const { QuestionPicker } = await loadPicker();
+  const cancelled: Choice = { status: "cancelled" };
+  if (signal.aborted) return cancelled;
+  return session.ctx.ui.custom<Choice>(
+    (tui, theme, _keys, close) => {
+      const dismiss = (): void => close(cancelled);
+      signal.addEventListener("abort", dismiss);
+      const picker = new QuestionPicker(question, historyOf(session), theme, () => tui.terminal.rows, close);
+      return Object.assign(picker, { dispose: () => signal.removeEventListener("abort", dismiss) });
+    },
+    { blocked: { kind: "question", message: withoutControls(oneLine(question.question, 120)) } },
+  );
+}
+
+export async function ask(
+  session: Session,
+  question: Question,
+  signal: AbortSignal | undefined,
+): Promise<AgentToolResult<QuestionOutcome>> {
+  const options = question.options.filter(({ label }) => label.trim() !== "");
+  if (question.question.trim() === "") throw new Error("The question is empty.");
+  if (options.length < 1 || options.length > MAX_OPTIONS)
+    throw new Error(`Give 1 to ${MAX_OPTIONS} options with labels, not ${options.length}.`);
+  const open = session.ctx.mode === "tui" ? askInTerminal : askByDialogs;
+  const fallback = !session.ctx.hasUI ? "unavailable" : "unanswered";
+  const choice = await session.dialog((expiry) => open(session, { ...question, options }, expiry), signal);
+  const details: QuestionOutcome = choice ?? { status: signal?.aborted ? "cancelled" : fallback };
+  const text =
+    details.status === "answered"
+      ? `The user ${details.custom ? "wrote" : "chose"}: ${details.answer}`
+      : NO_ANSWER[details.status];
+  return { content: [{ type: "text", text }], details, isError: details.status === "unavailable" };
+}

@@ -1,0 +1,112 @@
+import { VERSION } from "@earendil-works/pi-coding-agent";
+import { guidanceSubject, readGuidance } from "../../effects/guidance.ts";
+import { describeHook, hooksSubject } from "../../effects/hooks/approved.ts";
+import { findHookFile } from "../../effects/hooks/hook-file.ts";
+import { parseHooks } from "../../effects/hooks/parse-hooks.ts";
+import { effectiveRoles, overrideOf, trustSubject } from "../../effects/roles/choose-role.ts";
+import { discoverRoles, type Role } from "../../effects/roles/discover.ts";
+import { isMcp, isReadOnly } from "../../effects/roles/tool-names.ts";
+import type { Session } from "../../effects/session.ts";
+import { chooseFallbacks, chooseModel, modelKey } from "../../effects/threads/choose-model.ts";
+import { chooseTools, mcpReady } from "../../effects/threads/choose-tools.ts";
+import { trustOf } from "../../effects/trust.ts";
+import { Refusal } from "../../machines/decision.ts";
+import { formatDuration } from "../../reducers/text.ts";
+import { indented } from "../goal/describe.ts";
+import { offersThreads } from "../threads/tool.ts";
+import type { Weft } from "../weft.ts";
+
+async function roleLines(session: Session, role: Role): Promise<string[]> {
+  const override = overrideOf(session, role.name);
+  const origin = (key: "tools" | "model" | "timeoutMs", otherwise: string): string =>
+    override?.[key] !== undefined ? "threads.roles" : role[key] !== undefined ? "role file" : otherwise;
+  const where = role.source === "bundled" ? "bundled" : `${role.source}, ${role.path}`;
+  const trust = role.source === "project" ? `, ${trustOf(session, trustSubject(role))}` : "";
+  const title = `${role.name} (${where}${trust})`;
+  if (role.broken) return [`✗ ${title}: ${role.broken}`];
+  if (!role.enabled) return [`■ ${title}: turned off`];
+  await mcpReady(session, role.tools?.filter(isMcp) ?? []);
+  const tools = chooseTools(session, role, undefined);
+  const choice = await chooseModel(session, role, {});
+  if (tools instanceof Refusal || choice instanceof Refusal) {
+    return [`✗ ${title}`, ...[tools, choice].flatMap((one) => (one instanceof Refusal ? [`    ${one.message}`] : []))];
+  }
+  const fallbacks = await chooseFallbacks(session, role, choice.model);
+  const writes = !tools.tools.every(isReadOnly);
+  const deadline = formatDuration(role.timeoutMs ?? session.settings.threads.deadlineMs);
+  const details = [
+    `${modelKey(choice.model)} (${origin("model", choice.source)}), thinking ${choice.thinking}, deadline ${deadline} (${origin("timeoutMs", "threads.deadlineMs")})`,
+    `tools (${origin("tools", "default")}): ${tools.tools.join(", ") || "none"}`,
+    ...(fallbacks.models.length > 0 ? [`falls back to ${fallbacks.models.join(", ")}`] : []),
+    ...tools.remarks,
+    ...choice.remarks,
+    ...fallbacks.remarks,
+  ];
+  return [
+    `✓ ${title}: ${writes ? "writer" : "reader"}${role.worktree && writes ? " in a worktree" : ""}`,
+    ...details.map((line) => `    ${line}`),
+  ];
+}
+
+function projectLines(session: Session): { hooks: string[]; guidance: string[] } {
+  const file = findHookFile(session.ctx.cwd);
+  const { list = [], problems = [] } = file ? parseHooks(file) : {};
+  const guidance = readGuidance(session.ctx.cwd);
+  const wrong = (problem: string): string => `✗ ${problem}`;
+  return {
+    hooks: file
+      ? [
+          `${file.path} (${trustOf(session, hooksSubject(file, list))})`,
+          ...list.map(describeHook),
+          ...problems.map(wrong),
+        ]
+      : [],
+    guidance: guidance
+      ? [`${guidance.path} (${trustOf(session, guidanceSubject(guidance))})`, ...guidance.problems.map(wrong)]
+      : [],
+  };
+}
+
+/** Everything that Weft has resolved, and where it came from. It asks nothing and starts nothing. */
+export async function doctorText(weft: Weft): Promise<string> {
+  const { session } = weft;
+  const { threads, problems } = session.settings;
+  const found = discoverRoles(session);
+  const roles = effectiveRoles(session, found);
+  const unused = found.filter((role) => role.source !== "bundled" && !roles.some(({ path }) => path === role.path));
+  const strays = Object.keys(threads.roles).filter(
+    (name) => !found.some((role) => role.name.toLowerCase() === name.toLowerCase()),
+  );
+  const wrong = new Set([
+    ...problems,
+    ...(weft.runtime?.brokenRestrictions ?? []),
+    ...strays.map((name) => `Setting weft.threads.roles.${name} names no role.`),
+  ]);
+  const { hooks, guidance } = projectLines(session);
+  const sections: Array<[string, string[]]> = [
+    [
+      `Weft on Pi ${VERSION}`,
+      [
+        offersThreads(weft)
+          ? `Thread tool: ${weft.threadTool} (delegation: ${threads.delegation})`
+          : "Thread tool: off",
+        `At most ${threads.maxConcurrency} threads at once; models: ${threads.allowedModels?.join(", ") ?? "all"}`,
+        "A call's maxRuntimeMs and turnBudget apply to readers only; a writer's deadline is the one below.",
+        ...(weft.runtime?.store.readOnly ? [`✗ ${weft.runtime.store.readOnly}`] : []),
+      ],
+    ],
+    ["Settings", wrong.size > 0 ? [...wrong].map((problem) => `✗ ${problem}`) : ["✓ No problems"]],
+    [
+      "Roles",
+      [
+        ...(await Promise.all(roles.map((role) => roleLines(session, role)))).flat(),
+        ...unused.map(
+          ({ path, broken }) => `■ ${path}: ${broken ?? "replaced by another role of its name, or not trusted"}`,
+        ),
+      ],
+    ],
+    ["Hooks", hooks],
+    ["Personal guidance", guidance],
+  ];
+  return sections.map(([title, lines]) => `${title}\n${indented(lines.join("\n") || "None")}`).join("\n\n");
+}

@@ -1,0 +1,107 @@
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, relative, resolve } from "node:path";
+import { isInside, repositoryRoot } from "../../effects/paths.ts";
+import { formatDuration } from "../../reducers/text.ts";
+import { type FooterData, footerLines } from "../views/footer.ts";
+import { headerLines } from "../views/header.ts";
+import { cachedView, view } from "../views/lines.ts";
+import type { Weft } from "../weft.ts";
+import { Tally } from "./tally.ts";
+
+const TIPS = [
+  "/goal <objective> keeps going until it is done.",
+  '/goal --verify "npm test" ends only on green.',
+  "/goal --max-cost 5 caps a night's spending.",
+  "/subagents shows every thread, live.",
+  "/weft log tells you what happened overnight.",
+  "/init writes an AGENTS.md for this project.",
+  "Shift+Enter starts a new line.",
+];
+
+const shortFolder = (cwd: string): string => (isInside(homedir(), cwd) ? join("~", relative(homedir(), cwd)) : cwd);
+
+/** Pi tells the branch to footers only, and the header must do without one. */
+function branchAt(cwd: string): string | undefined {
+  const root = repositoryRoot(cwd);
+  const read = (...parts: string[]): string => {
+    try {
+      return readFileSync(resolve(root ?? cwd, ...parts), "utf8");
+    } catch {
+      return "";
+    }
+  };
+  const gitFolder = /^gitdir: (.*)/.exec(read(".git"))?.[1] ?? ".git";
+  return /^ref: refs\/heads\/(?!\.invalid)(.*)/.exec(read(gitFolder, "HEAD"))?.[1];
+}
+
+export function showHeader({ session }: Weft): void {
+  const { ctx } = session;
+  const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
+    version: string;
+  };
+  // From the session's id, so that a reload keeps it.
+  const tip = TIPS[Number.parseInt(ctx.sessionManager.getSessionId().slice(-4), 36) % TIPS.length] ?? "";
+  const data = { version, tip, folder: shortFolder(ctx.cwd), branch: branchAt(ctx.cwd) };
+  let { model } = ctx;
+  ctx.ui.setHeader((tui, theme) => {
+    // In regular mode, a change up in the scrollback would force a full redraw.
+    if (tui.mode === "fullscreen")
+      session.pi.on("model_select", (event) => {
+        model = event.model;
+      });
+    const named = (): { model: string; provider: string } => ({
+      model: model?.name ?? "no model",
+      provider: model?.provider ?? "",
+    });
+    return cachedView(
+      (width) => headerLines({ ...data, ...named() }, theme, width),
+      () => [model],
+    );
+  });
+}
+
+function goalBadge({ runtime }: Weft): FooterData["goal"] {
+  const goal = runtime?.store.state.goal;
+  if (!runtime || !goal) return undefined;
+  if (goal.status !== "active") {
+    return {
+      text: `goal ${goal.status}`,
+      color: ({ paused: "warning", blocked: "error", complete: "success" } as const)[goal.status],
+    };
+  }
+  if (goal.retryAt) return { text: `goal retries in ${formatDuration(goal.retryAt - Date.now())}`, color: "warning" };
+  const phase = {
+    working: "",
+    backingOff: "",
+    waiting: " waiting",
+    verifying: " verifying",
+    wrappingUp: " wrapping up",
+  }[goal.phase ?? "working"];
+  return { text: `goal ${formatDuration(runtime.store.spend().timeMs)}${phase}`, color: "accent" };
+}
+
+export function showFooter(weft: Weft): void {
+  const { session } = weft;
+  const { ctx, pi } = session;
+  const tally = new Tally(ctx.sessionManager);
+  const folder = shortFolder(ctx.cwd);
+  const startedAt = Date.now();
+  ctx.ui.setFooter((tui, theme, footer) => {
+    const data = (): FooterData => ({
+      model: ctx.model?.name ?? "no model",
+      provider: ctx.model?.provider ?? "",
+      thinking: ctx.model?.reasoning ? pi.getThinkingLevel() : undefined,
+      context: { windowTokens: ctx.model?.contextWindow ?? 0, usedTokens: tally.update() },
+      goal: goalBadge(weft),
+      branch: footer.getGitBranch() ?? undefined,
+      elapsedMs: Date.now() - startedAt,
+      cost: tally.cost,
+      folder,
+      statuses: [...footer.getExtensionStatuses().values()],
+    });
+    const dispose = footer.onBranchChange(() => tui.requestRender());
+    // Pi may draw one more frame after the session has ended.
+    return { ...view((width) => (session.closed ? [] : footerLines(data(), theme, width))), dispose };
+  });
+}

@@ -1,0 +1,145 @@
+import type { SpawnItem } from "../../effects/threads/plan.ts";
+
+export const ACTIONS = [
+  "spawn",
+  "list",
+  "inspect",
+  "wait",
+  "steer",
+  "interrupt",
+  "collect",
+  "resume",
+  "merge",
+  "close",
+] as const;
+
+/** A call to the thread tool, cleaned. Commands and the panel make the same. */
+export interface ThreadRequest extends SpawnItem {
+  action: (typeof ACTIONS)[number];
+  tasks?: SpawnItem[];
+  chain?: SpawnItem[];
+  wait?: boolean;
+  threadId?: string;
+  all?: boolean;
+  message?: string;
+  timeoutMs?: number;
+  force?: boolean;
+  offset?: number;
+  agentScope?: string;
+  writerConcurrency?: number;
+}
+
+type Fields = Record<string, unknown>;
+type Kind = "text" | "prose" | "flag" | "amount" | "names" | "items" | readonly string[];
+
+const ITEM: Record<string, Kind> = {
+  task: "prose",
+  agent: "text",
+  name: "text",
+  label: "text",
+  system_prompt: "prose",
+  tools: "names",
+  cwd: "text",
+  model: "text",
+  thinking: "text",
+  isolation: ["none", "worktree"],
+  context: ["fresh", "fork"],
+  maxRuntimeMs: "amount",
+  turnBudget: "amount",
+};
+const TARGET: Record<string, Kind> = { threadId: "text", all: "flag" };
+const WAITING: Record<string, Kind> = { wait: "flag", timeoutMs: "amount" };
+
+/** The fields of each action. All others are filler, and are dropped. */
+const FIELDS: Record<ThreadRequest["action"], Record<string, Kind>> = {
+  spawn: {
+    ...ITEM,
+    ...WAITING,
+    tasks: "items",
+    chain: "items",
+    agentScope: ["user", "project", "both"],
+    writerConcurrency: "amount",
+  },
+  list: {},
+  inspect: { threadId: "text" },
+  wait: { ...TARGET, timeoutMs: "amount" },
+  steer: { threadId: "text", message: "prose" },
+  interrupt: { ...TARGET, force: "flag" },
+  collect: { ...TARGET, offset: "amount" },
+  resume: { ...TARGET, ...WAITING, task: "prose", model: "text" },
+  merge: { threadId: "text" },
+  close: TARGET,
+};
+
+const isFields = (value: unknown): value is Fields =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+const isBlank = (value: unknown): boolean =>
+  !value || (typeof value === "string" && /^\s*(null|undefined)?\s*$/.test(value));
+
+function wrong(key: string, expected: string, value: unknown): never {
+  throw new Error(`${key} must be ${expected}, not ${JSON.stringify(value)?.slice(0, 80)}.`);
+}
+
+/** Some models send a list as its JSON text. */
+function asList(key: string, value: unknown): unknown[] {
+  if (typeof value !== "string" || !/^\s*[[{]/.test(value)) return [value].flat();
+  try {
+    return [JSON.parse(value)].flat();
+  } catch {
+    return wrong(key, "a list", value);
+  }
+}
+
+function cleanValue(key: string, kind: Kind, value: unknown): unknown {
+  if (kind === "items") {
+    const items = asList(key, value).map((item) => pick(isFields(item) ? item : { task: item }, ITEM));
+    const real = items.filter((item) => item.task || item.agent || item.system_prompt);
+    return real.length > 0 ? real : undefined;
+  }
+  if (kind === "names") {
+    const names = asList(key, value).flatMap((name) => (isBlank(name) ? [] : String(name).split(/\s*,\s*/)));
+    return names.length > 0 ? names : undefined;
+  }
+  if (typeof value === "object") return wrong(key, "a single value", value);
+  const word = String(value).trim();
+  if (kind === "text" || kind === "prose") return kind === "text" ? word : String(value);
+  if (kind === "amount")
+    return Number(word) >= 0 && Number.isFinite(Number(word))
+      ? Math.ceil(Number(word))
+      : wrong(key, "a number above 0", value);
+  const choices = kind === "flag" ? ["true", "false"] : kind;
+  const choice = choices.find((one) => one === word.toLowerCase()) ?? wrong(key, `one of ${choices.join(", ")}`, value);
+  return kind === "flag" ? choice === "true" : choice;
+}
+
+function pick(fields: Fields, kinds: Record<string, Kind>): Fields {
+  const cleaned = Object.entries(kinds).map(([key, kind]) => [
+    key,
+    isBlank(fields[key]) ? undefined : cleanValue(key, kind, fields[key]),
+  ]);
+  return Object.fromEntries(cleaned.filter(([, value]) => value));
+}
+
+/**
+ * Makes a request of what a model really sends: every field filled, scalars as text, other extensions' spellings.
+ * It throws only where the meaning is unclear.
+ */
+export function cleanRequest(raw: unknown): ThreadRequest {
+  const fields: Fields = isFields(raw) ? { ...raw } : {};
+  if (isBlank(fields.threadId)) fields.threadId = fields.id;
+  const hasTarget = !isBlank(fields.threadId);
+  const written = isBlank(fields.action) ? "spawn" : String(fields.action).trim().toLowerCase();
+  const aliases = new Map([
+    ["start", hasTarget ? "resume" : "spawn"],
+    ["message", "steer"],
+    ["status", hasTarget ? "inspect" : "list"],
+    ["stop", "interrupt"],
+  ]);
+  const action =
+    ACTIONS.find((one) => one === (aliases.get(written) ?? written)) ??
+    wrong("action", `one of ${ACTIONS.join(", ")}`, fields.action);
+  if (written === "start") fields.wait = String(fields.wait) !== "false";
+  if (action === "steer" && isBlank(fields.message)) fields.message = fields.task;
+  if (action === "resume" && isBlank(fields.task)) fields.task = fields.message;
+  return { ...pick(fields, FIELDS[action]), action };
+}
