@@ -53,7 +53,7 @@ function afterFault(
     return { type: "thread.backed_off", at, threadId, until: at + delayMs, cause, rateLimited, failures };
   }
   if (fallback) return { type: "thread.fell_back", at, threadId, model: fallback, cause };
-  return { type: "thread.failed", at, threadId, report: { ...report, cause } };
+  return { type: "thread.failed", at, threadId, report };
 }
 
 function ending(thread: Thread, outcome: Outcome, circumstances: Circumstances): WeftEvent {

@@ -216,17 +216,20 @@ export class ChildRun {
       .slice(0, LIMITS.listedFiles)
       .map((path) => relative(this.#launch.cwd, path));
     const report: Report = { text: head(whole, this.#launch.maxReportChars), chars: whole.length, files };
-    const ended = (kind: "failed" | "stopped", cause: string): Outcome => {
-      const trace = kind === "failed" && this.#progress.trace ? ` Last calls: ${this.#progress.trace}` : "";
-      return { kind, report: { ...report, cause: clip(cause + trace, LIMITS.causeChars) } };
-    };
+    const trace = this.#progress.trace && ` Last calls: ${this.#progress.trace}`;
+    const caused = (cause: string): Report => ({ ...report, cause: clip(cause, LIMITS.causeChars) });
+    const ended = (kind: "failed" | "stopped", cause: string): Outcome => ({
+      kind,
+      report: caused(kind === "failed" ? cause + trace : cause),
+    });
     if (!crash && last?.stopReason === "stop" && this.#words.final) return { kind: "completed", report };
     if (this.gate.closedBecause) return ended("stopped", this.gate.closedBecause);
     if (this.#missingTools?.length)
       return ended("failed", `These tools did not load in the child: ${this.#missingTools.join(", ")}.`);
     if (crash) return ended("failed", crash);
     if (last?.stopReason === "error") {
-      return { kind: "faulted", report, fault: faultOf(last, this.#headers), responses: this.#meter.charges.length };
+      const fault = faultOf(last, this.#headers);
+      return { kind: "faulted", report: caused(fault.message + trace), fault, responses: this.#meter.charges.length };
     }
     return ended(
       "failed",

@@ -28,7 +28,8 @@ function parse(action: ThreadRequest["action"], args: string): ThreadRequest {
   if (action === "spawn") return cleanRequest({ agent: first, task: rest });
   // Ids have eight digits and may lack a letter; no sensible wait is that long.
   if (action === "wait" && /^\d{1,7}$/.test(first) && !rest) return cleanRequest({ action, timeoutMs: first });
-  return cleanRequest({ action, threadId: first, force, message: rest, timeoutMs: rest, offset: rest });
+  const restField = action === "wait" ? "timeoutMs" : action === "collect" ? "offset" : "message";
+  return cleanRequest({ action, threadId: first, force, [restField]: rest });
 }
 
 /** Pi writes no file until a session holds a message, and a thread that is not on disk would be lost in a crash. */
