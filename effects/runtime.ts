@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type CustomMessageEntryDraft, parseSessionEntries, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { expectsLetters } from "../machines/outbox.ts";
-import { activeGoal, BRIEF_ID } from "../machines/state.ts";
+import { activeGoal, RESTATEMENT_ID } from "../machines/state.ts";
 import type { WeftEvent } from "../reducers/entry.ts";
 import { LIMITS } from "../reducers/limits.ts";
 import { systemClock } from "./clock.ts";
@@ -140,23 +140,23 @@ export class Runtime {
 
   /** The objective and the open threads, as a draft to follow a compaction. */
   restatement(): CustomMessageEntryDraft[] {
-    const outgoing = compose(this.store.state, [{ id: BRIEF_ID, kind: "brief", occasion: "compacted" }], this.wording);
+    const outgoing = compose(
+      this.store.state,
+      [{ id: RESTATEMENT_ID, kind: "brief", occasion: "compacted" }],
+      this.wording,
+    );
     return outgoing.blocks.length > 0 ? [{ type: "custom_message", ...toMessage(outgoing) }] : [];
   }
 
   /** Pauses the goal and stops every thread: safely at first, by force after the grace period. */
   async stopAll(reason: string): Promise<void> {
     const { store } = this;
-    const interrupt = (force: boolean): unknown =>
-      store.dispatch({ type: "interrupt", threadIds: [...store.state.open.keys()], reason, force });
-    const allStopped = (ms: number): Promise<void> =>
-      this.until(() => store.state.open.size === 0 || !!store.readOnly, AbortSignal.timeout(ms));
+    const allStopped = (): boolean => store.state.open.size === 0 || !!store.readOnly;
     this.conductor.held = true;
-    if (activeGoal(store.state)) store.dispatch({ type: "pauseGoal", cause: "restore", reason });
-    interrupt(false);
-    await allStopped(LIMITS.shutdownGraceMs);
-    interrupt(true);
-    await allStopped(FORCE_MS);
+    store.dispatch({ type: "stopAll", reason, force: false });
+    await this.until(allStopped, AbortSignal.timeout(LIMITS.shutdownGraceMs));
+    store.dispatch({ type: "stopAll", reason, force: true });
+    await this.until(allStopped, AbortSignal.timeout(FORCE_MS));
   }
 
   /** The session has moved to another point in its tree. */

@@ -4,7 +4,7 @@ import { LIMITS } from "../reducers/limits.ts";
 import { spentLimit } from "./budget.ts";
 import { resumeEvent, stopEvents } from "./decide-thread.ts";
 import { type Circumstances, type Decision, Refusal } from "./decision.ts";
-import { activeGoal, type Goal, openThreadsOf, type State, type Thread } from "./state.ts";
+import { activeGoal, type Goal, openThreads, openThreadsOf, type State, type Thread } from "./state.ts";
 
 /** What the user can do to a goal. */
 export type GoalCommand =
@@ -13,7 +13,9 @@ export type GoalCommand =
   | { type: "pauseGoal"; cause: PauseCause; reason: string }
   /** `options` holds only what changes. `threadIds` are the interrupted threads that can come back, as `batch`. */
   | { type: "resumeGoal"; options: GoalOptions; batch: string; threadIds: string[] }
-  | { type: "clearGoal" };
+  | { type: "clearGoal" }
+  /** The session or the branch is being left: the goal and every thread stop, in one step. */
+  | { type: "stopAll"; reason: string; force: boolean };
 
 export const NO_GOAL = new Refusal("no_goal", "There is no goal. Start one with /goal <objective>.");
 
@@ -54,8 +56,17 @@ export const interruptedThreads = (state: State, goal: Goal): Thread[] =>
 export const reviewBatch = (goalId: string): string => `review:${goalId}`;
 export const isReview = (thread: Thread): boolean => thread.batch === reviewBatch(thread.goalId ?? "");
 
+function stopAll(state: State, reason: string, force: boolean, at: number): WeftEvent[] {
+  const goal = activeGoal(state);
+  const stops = openThreads(state).flatMap((thread) =>
+    stopEvents(thread, goal && thread.goalId === goal.id ? GOAL_STOP_REASON : reason, force, at),
+  );
+  return goal ? [{ type: "goal.paused", at, goalId: goal.id, cause: "restore", reason }, ...stops] : stops;
+}
+
 export function decideGoal(state: State, command: GoalCommand, { now: at, spend }: Circumstances): Decision {
   const { goal } = state;
+  if (command.type === "stopAll") return stopAll(state, command.reason, command.force, at);
   if (command.type === "startGoal") {
     const { goalId, objective, options } = command;
     const unfinished = goal && goal.status !== "complete";

@@ -22,6 +22,7 @@ export function decide(state: State, command: Command, circumstances: Circumstan
     case "pauseGoal":
     case "resumeGoal":
     case "clearGoal":
+    case "stopAll":
       return decideGoal(state, command, circumstances);
     case "endTurn":
     case "failTurn":

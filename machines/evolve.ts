@@ -7,15 +7,17 @@ import type { ThreadEvent } from "../reducers/thread-events.ts";
 import { reduceWorktree, type Worktree } from "../reducers/worktree.ts";
 import { type GoalPhase, type GoalStatus, goalMachine } from "./goal-machine.ts";
 import {
-  BRIEF_ID,
+  briefId,
   type Goal,
   isOpen,
   type Letter,
   questionId,
+  RESTATEMENT_ID,
   reportId,
   type State,
   type Thread,
   type ThreadLetter,
+  unreadBrief,
 } from "./state.ts";
 import { stepper } from "./stepper.ts";
 import { type ThreadPhase, type ThreadStatus, threadMachine } from "./thread-machine.ts";
@@ -39,12 +41,12 @@ function applyToGoal(draft: Draft, event: GoalEvent): boolean {
   const data = event.type === "goal.started" ? startGoal(event) : goal?.id === event.goalId && reduceGoal(goal, event);
   if (!next || !data) return false;
   draft.goal = next.status === "none" ? undefined : { ...data, status: next.status, phase: next.phase };
-  if (event.type === "goal.started" || event.type === "goal.edited" || event.type === "goal.resumed") {
-    const occasion = event.type === "goal.started" ? "started" : "changed";
-    draft.outbox.set(BRIEF_ID, { id: BRIEF_ID, kind: "brief", occasion });
-  } else if (next.status !== "active") {
-    const brief = draft.outbox.get(BRIEF_ID);
-    if (brief?.kind === "brief" && brief.occasion !== "compacted") draft.outbox.delete(BRIEF_ID);
+  const isNewWording = event.type === "goal.started" || event.type === "goal.edited" || event.type === "goal.resumed";
+  const old = isNewWording || next.status !== "active" ? unreadBrief(draft) : undefined;
+  if (old && (isNewWording || old.occasion !== "compacted")) draft.outbox.delete(old.id);
+  if (isNewWording) {
+    const id = briefId(data.id, data.revision);
+    draft.outbox.set(id, { id, kind: "brief", occasion: event.type === "goal.started" ? "started" : "changed" });
   }
   return true;
 }
@@ -110,9 +112,9 @@ export function evolve(state: State, facts: Iterable<Fact>): { state: State; ill
     } else if (fact.kind === "spent") {
       const thread = draft.threads.get(fact.threadId ?? "");
       if (thread) putThread(draft, chargeThread(thread, fact.usage));
-    } else if (fact.kind === "compacted" && !draft.outbox.has(BRIEF_ID)) {
+    } else if (fact.kind === "compacted" && !unreadBrief(draft)) {
       const matters = draft.open.size > 0 || (draft.goal && draft.goal.status !== "complete");
-      if (matters) draft.outbox.set(BRIEF_ID, { id: BRIEF_ID, kind: "brief", occasion: "compacted" });
+      if (matters) draft.outbox.set(RESTATEMENT_ID, { id: RESTATEMENT_ID, kind: "brief", occasion: "compacted" });
     }
   }
   return { state: draft, illegal };

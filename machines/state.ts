@@ -20,7 +20,8 @@ export type Letter =
       readonly text: string;
     };
 
-export type ThreadLetter = Exclude<Letter, { kind: "brief" }>;
+export type Brief = Extract<Letter, { kind: "brief" }>;
+export type ThreadLetter = Exclude<Letter, Brief>;
 
 /** What one branch of the session knows. */
 export interface State {
@@ -40,7 +41,14 @@ export const EMPTY_STATE: State = {
   outbox: new Map(),
 };
 
-export const BRIEF_ID = "brief";
+/** The brief that follows a compaction. */
+export const RESTATEMENT_ID = "restatement";
+
+/** Each wording of a goal has its own brief, so that a message with an older one is no receipt for it. */
+export const briefId = (goalId: string, revision = 0): string => `goal:${goalId}:${revision}`;
+
+export const unreadBrief = (state: State): Brief | undefined =>
+  [...state.outbox.values()].find((letter) => letter.kind === "brief");
 
 export const reportId = (thread: Thread): string => `${thread.id}:${thread.attempt}`;
 export const questionId = (thread: Thread): string => `${reportId(thread)}:question`;

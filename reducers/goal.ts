@@ -5,7 +5,8 @@ export interface GoalData {
   readonly id: string;
   readonly objective: string;
   readonly options: GoalOptions;
-  readonly startedAt: number;
+  /** Counts edits and resumes. */
+  readonly revision: number;
   /** Why it is paused, blocked, wrapping up or backing off. */
   readonly reason?: string;
   readonly pauseCause?: PauseCause;
@@ -20,7 +21,7 @@ export interface GoalData {
 }
 
 export function startGoal(event: GoalEvent & { type: "goal.started" }): GoalData {
-  return { id: event.goalId, objective: event.objective, options: event.options, startedAt: event.at, idleTurns: 0 };
+  return { id: event.goalId, objective: event.objective, options: event.options, revision: 0, idleTurns: 0 };
 }
 
 const words = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
@@ -31,17 +32,24 @@ export function blockerTurns({ blocker }: GoalData, evidence: string): number {
   return blocker.turns + (blocker.claimedThisTurn ? 0 : 1);
 }
 
-const FRESH_START = { reason: undefined, pauseCause: undefined, blocker: undefined, outage: undefined, idleTurns: 0 };
+const FRESH_START = {
+  reason: undefined,
+  pauseCause: undefined,
+  blocker: undefined,
+  outage: undefined,
+  evidence: undefined,
+  idleTurns: 0,
+};
 
 export const reduceGoal = (current: GoalData, event: GoalEvent): GoalData =>
   produce(current, (goal) => {
     if (event.type !== "goal.spend_carried") goal.retryAt = undefined;
     switch (event.type) {
       case "goal.edited":
-        Object.assign(goal, FRESH_START, { objective: event.objective, evidence: undefined });
+        Object.assign(goal, FRESH_START, { revision: goal.revision + 1, objective: event.objective });
         break;
       case "goal.resumed":
-        Object.assign(goal, FRESH_START, { options: event.options, evidence: undefined });
+        Object.assign(goal, FRESH_START, { revision: goal.revision + 1, options: event.options });
         break;
       case "goal.turn_ended":
         goal.idleTurns = event.progress ? 0 : goal.idleTurns + 1;

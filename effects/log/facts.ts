@@ -1,10 +1,10 @@
 import type { Usage as PiUsage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { BRIEF_ID } from "../../machines/state.ts";
+import { briefId } from "../../machines/state.ts";
 import { readEntry } from "../../reducers/entry.ts";
 import type { Fact, LogEntry } from "../../reducers/fact.ts";
 import type { Usage } from "../../reducers/usage.ts";
-import { ENTRY_TYPE, GOAL_MARK, type Receipt, USAGE_KIND } from "./names.ts";
+import { ENTRY_TYPE, KICKOFF, type Receipt, USAGE_KIND } from "./names.ts";
 
 /** The `note` of a thread's usage entry. */
 export const usageNote = (threadId: string, goalId: string | undefined): string =>
@@ -42,8 +42,8 @@ function factsOf(entry: SessionEntry): Fact[] {
       if (message.role === "toolResult") return [...spent(message.usage), ...delivered(message.details)];
       // A goal starts with a user message, which has no details to hold a receipt.
       const first = message.role === "user" && Array.isArray(message.content) ? message.content[0] : undefined;
-      const isKickoff = first?.type === "text" && first.text.startsWith(GOAL_MARK);
-      return isKickoff ? [{ kind: "delivered", letterIds: [BRIEF_ID] }] : [];
+      const goalId = first?.type === "text" ? KICKOFF.exec(first.text)?.[1] : undefined;
+      return goalId ? [{ kind: "delivered", letterIds: [briefId(goalId)] }] : [];
     }
     default:
       return [];

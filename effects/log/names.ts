@@ -10,6 +10,9 @@ export const USAGE_KIND = "weft-thread";
 /** Starts every block of text that belongs to a goal. */
 export const GOAL_MARK = "[Weft goal";
 
+/** Matches the message that opens a goal, and captures the goal's id. */
+export const KICKOFF = /^\[Weft goal (\w+)\]/;
+
 /** In the `details` of a message or tool result: the letters that it holds. */
 export interface Receipt {
   weftDelivered: string[];

@@ -7,7 +7,7 @@ import {
   isToolCallEventType,
 } from "@earendil-works/pi-coding-agent";
 import { expectsLetters } from "../../machines/outbox.ts";
-import { activeGoal, BRIEF_ID } from "../../machines/state.ts";
+import { activeGoal, unreadBrief } from "../../machines/state.ts";
 import { summarizeCalls } from "../calls.ts";
 import { faultOf } from "../fault.ts";
 import { MESSAGE_TYPE } from "../log/names.ts";
@@ -142,7 +142,7 @@ export function bindParent(runtime: Runtime): void {
 
   pi.on("session_compact", ({ willRetry }) => {
     store.sync();
-    const brief = store.state.outbox.get(BRIEF_ID);
+    const brief = unreadBrief(store.state);
     // No boundary lies between this compaction and the next request. If Escape drops the message, the letter stays.
     if (brief && conductor.running && (requestFollows || willRetry)) {
       pi.sendMessage(toMessage(conductor.say({ letters: [brief] })), { deliverAs: "steer" });
@@ -151,13 +151,13 @@ export function bindParent(runtime: Runtime): void {
 
   pi.on("agent_settled", ({ aborted }) => {
     requestFollows = false;
-    if (!aborted) return conductor.settle(false);
+    if (!aborted) return conductor.settle("ended");
     // `compact()` aborts the run just as Escape does, and shows itself only afterwards.
     const before = { compactions, runs };
     void nextTurnOfLoop().then(
       session.guard(() => {
         const restarted = runs !== before.runs;
-        conductor.settle(compactions === before.compactions);
+        conductor.settle(compactions === before.compactions ? "aborted" : "displaced");
         if (restarted) waker.runStarted();
       }),
     );

@@ -1,5 +1,6 @@
 import {
   activeGoal,
+  type Brief,
   type Goal,
   type Letter,
   openThreads,
@@ -39,13 +40,13 @@ const continuation = ({ goalTool }: Wording): string =>
 const rules = ({ goalTool }: Wording): string =>
   `Work until all of it is done; do not narrow it. Prose does not end a goal: when you have checked the result, call ${goalTool} with the evidence. While threads run you may end your turn, and their reports will wake you.`;
 
-function goalBrief(goal: Goal, occasion: (Letter & { kind: "brief" })["occasion"], wording: Wording): string {
+function goalBrief(goal: Goal, occasion: Brief["occasion"], wording: Wording): string {
   const objective = `<objective>\n${goal.objective}\n</objective>`;
   if (goal.status !== "active") {
     return `${GOAL_MARK}, automatic] This goal is ${goal.status}. Leave it until the user resumes it.\n${objective}`;
   }
   const opening = {
-    started: `${GOAL_MARK}] The user has set a goal.`,
+    started: `${GOAL_MARK} ${goal.id}] The user has set a goal.`,
     changed: `${GOAL_MARK}, automatic] The user has resumed the goal. This wording replaces any earlier one.`,
     compacted: `${GOAL_MARK}, automatic] The conversation was compacted. The user's goal stands.`,
   }[occasion];

@@ -2,7 +2,7 @@ import { runId } from "../../machines/decide-run.ts";
 import type { Fault } from "../../machines/decision.ts";
 import { ripeLetters, wakes } from "../../machines/outbox.ts";
 import { type CallSummary, RepetitionWatch } from "../../machines/repetition.ts";
-import { activeGoal, BRIEF_ID, type Letter, openThreads, questionId, worthWaiting } from "../../machines/state.ts";
+import { activeGoal, type Letter, openThreads, questionId, unreadBrief, worthWaiting } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import type { Store } from "../log/store.ts";
@@ -28,8 +28,10 @@ export interface Due {
 /** What the conductor remembers of one run of the parent. */
 const newRun = () => ({
   threadIds: new Set<string>(),
-  abortedByWeft: false,
-  escaped: false,
+  /** The stop has been dealt with already, so the abort that follows is not taken for a new one. */
+  isStopping: false,
+  /** Weft has asked Pi to start it. */
+  isAskedFor: false,
   userSpoke: false,
   /** After a goal ends or hits a limit, the model gets one more response, without tools. */
   lastWord: "no" as "no" | "next" | "now",
@@ -52,6 +54,8 @@ export class Conductor {
   #watch = new RepetitionWatch();
   #progress = false;
   #wrapUpSent = false;
+  /** The model was cut off, so it has not chosen to wait for its threads. */
+  #owesTurn = false;
   #goalWasActive: boolean;
 
   constructor(store: Store, parent: Parent, wording: Wording) {
@@ -96,15 +100,30 @@ export class Conductor {
 
   /** The Escape key, in any phase. */
   escape(): void {
-    this.#run.escaped = this.running;
     if (activeGoal(this.#store.state)) this.#pause("user", "Paused with Escape.");
+    if (this.running) this.#stopForUser();
   }
 
   /** A run is about to start, for whatever reason. Returns what should ride along. */
   beforeRun(): Outgoing | undefined {
+    if (this.#run.isStopping && !this.running) return undefined;
     this.held = false;
+    this.#owesTurn = false;
     this.#store.dispatch({ type: "wakeGoal" });
     return this.#midRun();
+  }
+
+  /** Starts a run from idle. */
+  wake(due: Due): void {
+    this.#run.isAskedFor = true;
+    this.#parent.wake(this.say(due));
+  }
+
+  /** Pi's loop has begun. If the goal was stopped while Pi was getting ready, it ends before its first request. */
+  runStarted(): void {
+    const wasCalledOff = !this.running && this.#run.isStopping;
+    this.running = true;
+    if (wasCalledOff) this.#parent.abort();
   }
 
   /** A response's tools have run. `ends` says that each of them asked to end the run. */
@@ -128,14 +147,15 @@ export class Conductor {
       }
       this.#store.dispatch({ type: "checkLimits" });
     }
-    return this.#run.abortedByWeft ? undefined : this.#midRun();
+    return this.#run.isStopping ? undefined : this.#midRun();
   }
 
   /** The model has stopped, or its provider has failed for good. */
   endTurn(fault: Fault | undefined): void {
     this.takeStock();
     const { state } = this.#store;
-    const unbriefed = [...state.outbox.values()].some((letter) => letter.kind === "brief" && wakes(state, letter));
+    const brief = unreadBrief(state);
+    const unbriefed = brief && wakes(state, brief);
     const owesWrapUp = activeGoal(state)?.phase === "wrappingUp" && !this.#wrapUpSent;
     if (fault) this.#store.dispatch({ type: "failTurn", fault });
     else if (!unbriefed && !owesWrapUp) this.#store.dispatch({ type: "endTurn", progress: this.#progress });
@@ -144,21 +164,12 @@ export class Conductor {
     this.#run.lastWord = "no";
   }
 
-  /** The run is over. `aborted` excludes an abort that only made way for a compaction. */
-  settle(aborted: boolean): void {
-    const { threadIds, abortedByWeft, escaped } = this.#run;
-    this.#run = newRun();
+  /** The run is over. `displaced` is an abort that only made way for a compaction, which is no stop. */
+  settle(how: "ended" | "aborted" | "displaced"): void {
     this.takeStock();
-    if (!abortedByWeft && (aborted || escaped)) {
-      this.held = true;
-      if (activeGoal(this.#store.state)) this.#pause("user", "The turn was aborted.");
-      this.#store.dispatch({
-        type: "interrupt",
-        threadIds: [...threadIds],
-        reason: "The user aborted the turn.",
-        force: false,
-      });
-    }
+    if (how === "aborted" && !this.#run.isStopping) this.#stopForUser();
+    this.#run = newRun();
+    this.#owesTurn ||= how === "displaced";
     this.running = false;
     this.#store.publish([]);
   }
@@ -173,7 +184,7 @@ export class Conductor {
     if (goal || this.#parent.headless || holdsUpOthers) this.chaseQuestions();
     const letters = this.#ripe();
     const isNews = letters.some((letter) => wakes(store.state, letter));
-    if (isNews || (goal && !worthWaiting(store.state))) return { letters, instruction: "continue" };
+    if (isNews || (goal && (this.#owesTurn || !worthWaiting(store.state)))) return { letters, instruction: "continue" };
     if (goal) store.dispatch({ type: "sleepGoal" });
     return undefined;
   }
@@ -215,10 +226,18 @@ export class Conductor {
     this.#store.dispatch({ type: "pauseGoal", cause, reason });
   }
 
+  #stopForUser(): void {
+    this.#run.isStopping = true;
+    this.held = true;
+    if (activeGoal(this.#store.state)) this.#pause("user", "The turn was aborted.");
+    const threadIds = [...this.#run.threadIds];
+    this.#store.dispatch({ type: "interrupt", threadIds, reason: "The user aborted the turn.", force: false });
+  }
+
   #abort(): void {
-    if (this.#run.abortedByWeft || !this.running) return;
-    this.#run.abortedByWeft = true;
-    this.#parent.abort();
+    if (this.#run.isStopping || !(this.running || this.#run.isAskedFor)) return;
+    this.#run.isStopping = true;
+    if (this.running) this.#parent.abort();
   }
 
   #notice(events: readonly WeftEvent[]): void {
@@ -227,12 +246,12 @@ export class Conductor {
       this.#abort();
     }
     for (const event of events) {
-      if (event.type === "goal.started" || event.type === "goal.resumed" || event.type === "goal.edited") {
+      if (event.type === "goal.backed_off") this.#owesTurn = true;
+      else if (event.type === "goal.started" || event.type === "goal.resumed" || event.type === "goal.edited") {
         this.#goalWasActive = true;
         this.#watch = new RepetitionWatch();
         this.#wrapUpSent = false;
         this.#run.lastWord = "no";
-        this.#handed.delete(BRIEF_ID);
         this.held = false;
       } else if (event.type === "goal.cleared" || (event.type === "goal.paused" && event.cause === "user")) {
         if (this.#goalWasActive) this.#abort();

@@ -38,7 +38,7 @@ export class Waker {
 
   runStarted(): void {
     this.#sentAt = undefined;
-    this.#conductor.running = true;
+    this.#conductor.runStarted();
     this.#check();
   }
 
@@ -62,7 +62,6 @@ export class Waker {
       const left = this.#sentAt + START_TIMEOUT_MS - now;
       if (left > 0 || !this.#parent.isIdle()) return Math.max(left, BUSY_POLL_MS);
       this.#sentAt = undefined;
-      this.#conductor.takeStock();
       this.#conductor.held = true;
       if (activeGoal(this.#store.state)) {
         this.#store.dispatch({
@@ -71,6 +70,7 @@ export class Waker {
           reason: "Pi did not start the next turn. Check the model and its login.",
         });
       }
+      this.#conductor.settle("ended");
       return undefined;
     }
     this.#store.sync();
@@ -88,7 +88,7 @@ export class Waker {
     this.#sentAt = now;
     const brief = due.letters.filter((letter) => letter.kind === "brief" && letter.occasion === "started");
     // A goal opens with a message of its own; the other letters join it as the run starts.
-    this.#parent.wake(this.#conductor.say(brief.length > 0 ? { ...due, letters: brief } : due));
+    this.#conductor.wake(brief.length > 0 ? { ...due, letters: brief } : due);
     return START_TIMEOUT_MS;
   }
 }

@@ -10,17 +10,14 @@ export interface Run {
   release(): void;
 }
 
-/** Rings once, after a delay on the actor's clock. */
+/** Is done after a delay on its clock. */
 export const alarmActor = setup({
-  types: { input: {} as { delayMs: number; ring(): void }, context: {} as { delayMs: number; ring(): void } },
+  types: { input: {} as { delayMs: number }, context: {} as { delayMs: number } },
   delays: { due: ({ context }) => Math.max(0, context.delayMs) },
 }).createMachine({
   context: ({ input }) => input,
   initial: "set",
-  states: {
-    set: { after: { due: "rung" } },
-    rung: { type: "final", entry: ({ context }) => context.ring() },
-  },
+  states: { set: { after: { due: "rung" } }, rung: { type: "final" } },
 });
 
 /** Holds a run for as long as it lives, and passes on orders that have changed. */
@@ -39,6 +36,24 @@ export const runActor = fromCallback<{ type: "orders"; orders: Orders; force: bo
     return () => run.release();
   },
 );
+
+/** Starts an actor. Whatever it or `done` throws goes to `fail`: XState would rethrow it from a timer, which ends Pi. */
+export function started<Actor extends AnyActorRef>(
+  actor: Actor,
+  fail: (error: unknown) => void,
+  done?: () => void,
+): Actor {
+  const complete = (): void => {
+    try {
+      if (actor.getSnapshot().status === "done") done?.();
+    } catch (error) {
+      fail(error);
+    }
+  };
+  actor.subscribe({ error: fail, complete });
+  actor.start();
+  return actor;
+}
 
 /** Stops the actors that are no longer wanted, then starts the missing ones, which may reuse what the former held. */
 export function reconcile<Wanted, Actor extends AnyActorRef>(

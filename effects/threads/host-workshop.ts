@@ -66,6 +66,10 @@ export class HostWorkshop implements Workshop {
     return this.progress.get(thread.id)?.activity || "nothing that it has reported";
   }
 
+  complain(error: unknown): void {
+    this.#session.notify(`Weft: ${messageOf(error)}`, "error");
+  }
+
   /** The running writer that has changed this file. */
   writerOf(path: string): Thread | undefined {
     return openThreads(this.#store.state).find(

@@ -1,14 +1,15 @@
 import { type Actor, createActor } from "xstate";
 import { type Alarm, alarms } from "../../machines/alarms.ts";
 import { type RunNews, runId } from "../../machines/decide-run.ts";
-import { stopEvents } from "../../machines/decide-thread.ts";
+import { emptyReport, stopEvents } from "../../machines/decide-thread.ts";
 import { coolingDown, type Hindrance, schedule } from "../../machines/scheduler.ts";
 import { openThreads, type Thread } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import type { Clock } from "../clock.ts";
 import type { Orders } from "../host/protocol.ts";
 import type { Store } from "../log/store.ts";
-import { alarmActor, type Run, reconcile, runActor } from "./actors.ts";
+import { messageOf } from "../session.ts";
+import { alarmActor, type Run, reconcile, runActor, started } from "./actors.ts";
 
 /** The world in which threads run: real hosts, or the simulator's. */
 export interface Workshop {
@@ -21,6 +22,8 @@ export interface Workshop {
   /** Starts the thread's current leg, or picks it up after a reload. `hear` is never called before this returns. */
   launch(thread: Thread, orders: () => Orders, hear: (news: RunNews) => void): Run;
   activityOf(thread: Thread): string;
+  /** Reports a bug that must not end Pi. */
+  complain(error: unknown): void;
 }
 
 const LOCK_POLL_MS = 200;
@@ -89,7 +92,9 @@ export class Supervisor {
     const orders = (): Orders => this.#orders(this.#store.state.threads.get(thread.id) ?? thread);
     const hear = (news: RunNews): void =>
       void this.#store.dispatch({ type: "hear", threadId: thread.id, runId: id, news });
-    return createActor(runActor, { input: () => this.#workshop.launch(thread, orders, hear) }).start();
+    const fail = (error: unknown): void =>
+      hear({ kind: "ended", outcome: { kind: "failed", report: emptyReport(messageOf(error)) } });
+    return started(createActor(runActor, { input: () => this.#workshop.launch(thread, orders, hear) }), fail);
   }
 
   #setAlarms(): void {
@@ -105,8 +110,12 @@ export class Supervisor {
       });
     }
     reconcile(this.#alarms, new Map(due.map((alarm) => [alarm.key, alarm])), (alarm) => {
-      const input = { delayMs: alarm.at - circumstances.now, ring: () => this.#ring(alarm) };
-      return createActor(alarmActor, { input, clock: this.#clock }).start();
+      const actor = createActor(alarmActor, { input: { delayMs: alarm.at - circumstances.now }, clock: this.#clock });
+      return started(
+        actor,
+        (error) => this.#workshop.complain(error),
+        () => this.#ring(alarm),
+      );
     });
   }
 

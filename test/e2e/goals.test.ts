@@ -390,9 +390,8 @@ describe("compaction", () => {
     const world = await createWorld({
       settings: { compaction: { keepRecentTokens: 300 } },
       parent: ({ isSummary }) => (isSummary ? say("The summary.") : replies.shift()()),
-      child: ({ step }) => (step === 0 ? child.reply(say("the-news"))() : hang()),
+      child: hang,
     });
-    const child = gate();
     const pi = world.start();
     await pi.prompt(`/goal ${objective}`);
     await world.model.request(({ isChild, step }) => !isChild && step === 2);

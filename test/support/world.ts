@@ -4,6 +4,7 @@ import { killAll } from "./processes.ts";
 import { runPi, startPi } from "./rpc-pi.ts";
 import { createScratch, ROOT, WEFT } from "./scratch.ts";
 import { say, startModel } from "./scripted-model.ts";
+import { startTerminal } from "./terminal-pi.ts";
 
 export const fixture = (name) => join(ROOT, "test/fixtures", name);
 
@@ -28,6 +29,7 @@ export async function createWorld({ parent = () => say("ok"), child = () => say(
     model,
     /** Starts Pi in RPC mode. `also` lists further extensions. */
     start: (more = {}) => startPi(scratch, withExtensions(more)),
+    terminal: (more = {}) => startTerminal(scratch, withExtensions(more)),
     print: (args, more = {}) => runPi(scratch, args, withExtensions(more)),
   };
 }

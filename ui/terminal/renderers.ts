@@ -64,7 +64,7 @@ export function registerRenderers({ session, store }: Runtime): void {
   session.pi.registerMarkdownTransformer((markdown, { messageType }) => {
     const objective =
       messageType === "user"
-        ? /^\[Weft goal\][^\n]*\n<objective>\n(.*)\n<\/objective>\n/s.exec(markdown)?.[1]
+        ? /^\[Weft goal \w+\][^\n]*\n<objective>\n(.*)\n<\/objective>\n/s.exec(markdown)?.[1]
         : undefined;
     return objective ? plainBlock(objective) : markdown;
   });

@@ -1,0 +1,33 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { startPi } from "../support/rpc-pi.ts";
+import { createScratch, PI_CLI, ROOT } from "../support/scratch.ts";
+import { startModel } from "../support/scripted-model.ts";
+import { GOAL, PROJECT, story } from "./story.ts";
+
+const onTerminal = process.stdin.isTTY && process.stdout.isTTY;
+const model = await startModel(story(onTerminal ? 1200 : 0));
+const scratch = createScratch(model.url, { files: PROJECT, git: true });
+const testsPass = () => spawnSync(process.execPath, ["--test"], { cwd: scratch.cwd, env: scratch.env }).status === 0;
+
+console.log("Weft demo. The model is scripted and needs no key; Pi, the threads, their tools and the tests are real.");
+console.log(`The project's tests ${testsPass() ? "pass" : "fail"} to begin with.\n\n> ${GOAL}\n`);
+try {
+  if (onTerminal) {
+    const { TERM, COLORTERM } = process.env;
+    const options = { cwd: scratch.cwd, env: { ...scratch.env, TERM, COLORTERM }, stdio: "inherit" };
+    await once(spawn(process.execPath, [PI_CLI, "-e", ROOT, GOAL], options), "exit");
+  } else {
+    const pi = startPi(scratch, { extensions: [ROOT] });
+    await pi.prompt(GOAL);
+    await Promise.any(["completed", "paused", "blocked"].map((ending) => pi.event(`goal.${ending}`)));
+    console.log(await pi.command("/weft log"));
+    await pi.quit();
+  }
+  const passed = testsPass();
+  console.log(`\nThe project's tests ${passed ? "pass" : "still fail"}.`);
+  process.exitCode = passed ? 0 : 1;
+} finally {
+  model.close();
+  scratch.remove();
+}
