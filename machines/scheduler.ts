@@ -64,3 +64,13 @@ export function schedule(
   }
   return result;
 }
+
+/** Whether queued threads cannot start until somebody answers a question. */
+export function questionBlocksQueue(state: State): boolean {
+  const queued = openThreads(state).filter(({ status }) => status === "queued");
+  const active = openThreads(state).filter(({ status }) => status === "active");
+  const asking = active.filter(({ phase }) => phase === "asking");
+  const blocks = (asker: Thread): boolean =>
+    queued.some((thread) => workplace(thread) && workplace(thread) === workplace(asker));
+  return queued.length > 0 && (asking.length === active.length || asking.some(blocks));
+}

@@ -2,6 +2,7 @@ import { runId } from "../../machines/decide-run.ts";
 import type { Fault } from "../../machines/decision.ts";
 import { ripeLetters, wakes } from "../../machines/outbox.ts";
 import { type CallSummary, RepetitionWatch } from "../../machines/repetition.ts";
+import { questionBlocksQueue } from "../../machines/scheduler.ts";
 import { activeGoal, type Letter, openThreads, questionId, unreadBrief, worthWaiting } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import { LIMITS } from "../../reducers/limits.ts";
@@ -180,8 +181,7 @@ export class Conductor {
     const goal = activeGoal(store.state);
     if (store.readOnly || (this.held && !goal) || goal?.phase === "backingOff") return undefined;
     if (goal?.phase === "wrappingUp") return { letters: this.#ripe(), instruction: "wrapUp" };
-    const holdsUpOthers = openThreads(store.state).some(({ status }) => status === "queued");
-    if (goal || this.#parent.headless || holdsUpOthers) this.chaseQuestions();
+    if (goal || this.#parent.headless || questionBlocksQueue(store.state)) this.chaseQuestions();
     const letters = this.#ripe();
     const isNews = letters.some((letter) => wakes(store.state, letter));
     if (isNews || (goal && (this.#owesTurn || !worthWaiting(store.state)))) return { letters, instruction: "continue" };

@@ -48,9 +48,10 @@ export function pictureOf(terminal) {
       else if (character.trim()) {
         const style = `fill="${color}"${cell.isBold() ? ' font-weight="bold"' : ""}${cell.isItalic() ? ' font-style="italic"' : ""}`;
         const text = texts.at(-1);
-        if (text?.y !== y || text.style !== style) texts.push({ y, style, xs: [], characters: "" });
-        texts.at(-1).xs.push(x.toFixed(1));
-        texts.at(-1).characters += character;
+        // Word by word, so that a font of another width cannot drift off the grid.
+        if (text?.y === y && text.style === style && text.next === column) text.word += character;
+        else texts.push({ x, y, style, word: character });
+        texts.at(-1).next = column + 1;
       }
     }
   }
@@ -66,8 +67,7 @@ export function pictureOf(terminal) {
       ),
     ...[...strokes].map(([color, path]) => `<path d="${path}" stroke="${color}" fill="none"/>`),
     ...texts.map(
-      ({ y, style, xs, characters }) =>
-        `<text x="${xs.join(" ")}" y="${y + 13.5}" ${style}>${escaped(characters)}</text>`,
+      ({ y, x, style, word }) => `<text x="${x.toFixed(1)}" y="${y + 13.5}" ${style}>${escaped(word)}</text>`,
     ),
     "</g></svg>\n",
   ].join("\n");

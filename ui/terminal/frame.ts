@@ -78,7 +78,7 @@ function goalBadge({ runtime }: Weft): FooterData["goal"] {
     verifying: " verifying",
     wrappingUp: " wrapping up",
   }[goal.phase ?? "working"];
-  return { text: `goal ${formatDuration(runtime.store.spend().timeMs)}${phase}`, color: "accent" };
+  return { text: `goal${phase} ${formatDuration(runtime.store.spend().timeMs)}`, color: "accent" };
 }
 
 export function showFooter(weft: Weft): void {

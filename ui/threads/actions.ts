@@ -108,7 +108,7 @@ function steer(scene: Scene, thread: Thread): Outcome {
     : thread.status === "queued"
       ? "when it starts"
       : "before its next request";
-  return { text: `Queued for ${thread.name}, which reads it ${when}.`, threads: [thread] };
+  return { text: `Queued for ${thread.name}, which reads it ${when}.` };
 }
 
 async function interrupt(scene: Scene, threads: readonly Thread[]): Promise<Result | Refusal> {

@@ -46,7 +46,6 @@ export async function mergeThread({ runtime, caller }: Scene, thread: Thread): P
     const merged = `Merged ${plural(files.length, "file")} from ${thread.name}: ${clip(files.join(", "), 2000)}`;
     return {
       text: files.length > 0 ? merged : `Nothing to merge: the checkout has all of ${thread.name}'s work.`,
-      threads: [thread],
     };
   } finally {
     lock.release();

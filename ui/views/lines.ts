@@ -68,3 +68,6 @@ export const signed = (theme: Theme, line: string, color: ThemeColor = "text"): 
   const [, before = "", sign = "", rest = line] = /^([\s\d:]*)([▸✓✗■?↻·]) (.*)$/.exec(line) ?? [];
   return (sign && `${theme.fg("dim", before)}${theme.fg(SIGN_COLORS[sign] ?? "dim", sign)} `) + theme.fg(color, rest);
 };
+
+/** The start of a Markdown text as one line, without its marks. */
+export const gist = (markdown: string): string => plainLine(clip(markdown, 960).replace(/\*\*|`|^#+ /gm, ""), 240);

@@ -1,7 +1,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { GOAL_MARK } from "../../effects/log/names.ts";
 import type { LetterSummary } from "../../effects/parent/compose.ts";
-import { plainLine } from "./lines.ts";
+import { gist, plainLine } from "./lines.ts";
 import { lookOf, markdownLines } from "./thread-card.ts";
 
 const FENCE_LINE = /^<\/?(report|partial_report|question|note|call|objective)>$/gm;
@@ -9,7 +9,7 @@ const FENCE_LINE = /^<\/?(report|partial_report|question|note|call|objective)>$/
 function letterLine({ kind, name, status, excerpt }: LetterSummary, theme: Theme): string {
   const phase = ({ question: "asking", stuck: "stopping", note: "working", report: undefined } as const)[kind];
   const { sign, color, word } = lookOf({ status, phase });
-  return ` ${theme.fg(color, sign)} ${theme.fg("text", plainLine(name))} ${theme.fg(color, word)}  ${theme.fg("muted", plainLine(excerpt))}`;
+  return ` ${theme.fg(color, sign)} ${theme.fg("text", plainLine(name))} ${theme.fg(color, word)}  ${theme.fg("muted", gist(excerpt))}`;
 }
 
 function goalLine(block: string): string {

@@ -3,7 +3,7 @@ import { Markdown } from "@earendil-works/pi-tui";
 import type { Progress } from "../../effects/host/protocol.ts";
 import type { Thread } from "../../machines/state.ts";
 import { formatCost, formatDuration, formatTokens, plural } from "../../reducers/text.ts";
-import { plainBlock, plainLine, spread } from "./lines.ts";
+import { gist, plainBlock, plainLine, spread } from "./lines.ts";
 
 /** What every view of a thread is drawn from. */
 export interface ThreadCard {
@@ -84,13 +84,14 @@ export function cardLines(card: ThreadCard, detail: "line" | "latest" | "all", t
   const title = `${theme.fg(color, sign)} ${theme.fg("text", plainLine(thread.name))} ${theme.fg(color, word)}  ${theme.fg("dim", facts.join(" · "))}`;
   const below = (text: string, tone: ThemeColor): string[] => (text ? [`  ${theme.fg(tone, plainLine(text))}`] : []);
   const said = thread.report?.text || progress?.text || "";
-  if (detail === "line") return [title, ...below(doing || said, "muted")];
+  if (detail === "line") return [title, ...below(doing || gist(said), "muted")];
   const calls = (progress?.calls ?? []).slice(detail === "all" ? 0 : -2).flatMap((call) => below(`› ${call}`, "dim"));
   const status = doing === progress?.activity ? [] : below(doing, "muted");
-  if (detail === "latest") return [title, ...calls, ...status, ...below(said, "muted")];
+  if (detail === "latest") return [title, ...calls, ...status, ...below(gist(said), "muted")];
   return [
     title,
     ...below(`Task: ${thread.task}`, "dim"),
+    ...below(thread.remarks.join(" "), "warning"),
     ...calls,
     ...status,
     ...(said ? markdownLines(said, width, 2) : []),

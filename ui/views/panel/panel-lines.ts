@@ -1,7 +1,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { isOpen, type Thread } from "../../../machines/state.ts";
 import { formatCost, formatDuration } from "../../../reducers/text.ts";
-import { fit, padded, plainLine, spread } from "../lines.ts";
+import { fit, gist, padded, plainLine, spread } from "../lines.ts";
 import { countsLine, figuresOf, lookOf, modelOf, type ThreadCard } from "../thread-card.ts";
 
 export interface PanelData {
@@ -19,19 +19,23 @@ export interface PanelData {
 /** Below this, the list and the transcript take turns. */
 const SPLIT_WIDTH = 84;
 
+/** Between two calls, its task says more about a thread than that it is thinking. */
+function summaryOf({ thread, doing, progress }: ThreadCard): string {
+  const isBetweenCalls = thread.phase === "working" && !progress?.activity && !thread.note;
+  return gist(isBetweenCalls ? thread.task : doing || thread.report?.text || "");
+}
+
 function threadRows(card: ThreadCard, isSelected: boolean, roomy: boolean, theme: Theme, width: number): string[] {
   const { thread } = card;
   const { sign, color } = lookOf(thread);
   const name = plainLine(thread.name, 24);
+  const role = thread.spec.role && !thread.name.startsWith(thread.spec.role) ? plainLine(thread.spec.role) : "";
   const figures =
     thread.startedAt === undefined ? "" : `${formatDuration(card.workedMs)}  ${formatCost(thread.usage.cost)}`;
-  const activity = theme.fg(
-    thread.question ? "warning" : "muted",
-    plainLine(card.doing || thread.report?.text || "", width),
-  );
+  const activity = theme.fg(thread.question ? "warning" : "muted", summaryOf(card));
   const title = `${theme.fg(color, sign)} ${isSelected ? theme.bold(theme.fg("text", name)) : theme.fg("text", name)}`;
   const rows = [
-    spread(roomy ? title : `${title} ${activity}`, theme.fg("dim", figures), width - 2),
+    spread(`${title} ${roomy ? theme.fg("dim", role) : activity}`, theme.fg("dim", figures), width - 2),
     ...(roomy ? [`  ${activity}`] : []),
   ];
   return rows.map((row) => {

@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { startPi } from "../support/rpc-pi.ts";
+import { call, gate, say, spawn } from "../support/scripted-model.ts";
+import { bigSession } from "./big-session.ts";
+import { figure, inScratch, interleaved, median, TIMED_WEFT, target, timings } from "./measure.ts";
+
+/** Long enough for the parent to fall idle, or for a host to finish what it was doing. */
+const QUIET_MS = 300;
+const after = (request) => (one) => one.at > request;
+
+function latencies() {
+  const steerable = gate();
+  const script = async (request) => {
+    const { isChild, last, first, step } = request;
+    if (isChild)
+      return first === "steer" && step === 0 ? steerable.reply(call("ls", {}))() : sleep(QUIET_MS, say("done"));
+    const calls = {
+      read: { tasks: ["a", "b", "c"] },
+      write: { agent: "worker", tasks: ["w1", "w2"] },
+      again: { action: "resume", threadId: "thread", task: "more" },
+    };
+    return calls[last] ? spawn(calls[last]) : say("ok");
+  };
+  return inScratch(script, {}, async (scratch, model) => {
+    const pi = startPi(scratch);
+    const play = async (prompt) => {
+      const start = performance.now();
+      await pi.run(prompt);
+      await pi.settled(pi.records.length);
+      return [model.parentRequests().filter(after(start)), model.childRequests().filter(after(start))];
+    };
+    const [parents, readers] = await play("read");
+    const [[resuming], [resumed]] = await play("again");
+    const [, [first, second]] = await play("write");
+    await pi.prompt("/subagents spawn scout steer");
+    await model.request((request) => request.first === "steer");
+    await pi.prompt("/subagents steer scout turn-left");
+    steerable.open();
+    const next = await model.request((request) => request.first === "steer" && request.step === 1);
+    return {
+      report: parents.at(-1).at - Math.max(...readers.map(({ answeredAt }) => answeredAt)),
+      resume: resumed.at - resuming.answeredAt,
+      writer: second.at - first.answeredAt,
+      missed: next.last.includes("turn-left") ? 0 : 1,
+    };
+  });
+}
+
+function lookups(size) {
+  const actions = [
+    { action: "list" },
+    { action: "inspect", threadId: "scout-700" },
+    { action: "collect", threadId: "scout-700" },
+  ];
+  const pending = Array(9).fill(actions).flat();
+  const script = () => (pending.length > 0 ? spawn(pending.pop()) : say("ok"));
+  return inScratch(script, { keep: false, settings: { compaction: { enabled: false } } }, async (scratch) => {
+    const pi = startPi(scratch, { extensions: [TIMED_WEFT], args: ["--session", bigSession(scratch, size)] });
+    await pi.run("go");
+    const roundTrip = async (command) => {
+      const start = performance.now();
+      await pi.prompt(command);
+      return { ms: performance.now() - start };
+    };
+    const commands = ["/subagents list", "/subagents inspect scout-700", "/weft state", "/weft log"];
+    const byCommand = await interleaved(
+      Object.fromEntries(commands.map((command) => [command, () => roundTrip(command)])),
+    );
+    await pi.quit();
+    return { byCommand, byTool: actions.map(({ action }) => [action, median(timings(scratch, `tool:${action}`))]) };
+  });
+}
+
+export async function benchControls() {
+  console.log("Controls");
+  const { weft } = await interleaved({ weft: latencies });
+  target("last child's reply to the idle parent's request", weft.report, "ms", { atMost: 30 });
+  target("a resume on a warm host, to the child's request", weft.resume, "ms", { atMost: 50 });
+  target("first writer's reply to the second writer's request", weft.writer, "ms", { atMost: 50 });
+  target("requests that a steer misses", weft.missed, "", { atMost: 0 });
+  const { byTool, byCommand } = await lookups(1000);
+  for (const [action, ms] of byTool) target(`the tool's ${action}, with 1,000 threads`, ms, "ms", { atMost: 5 });
+  for (const [command, { ms }] of Object.entries(byCommand))
+    figure(`${command} over RPC, with 1,000 threads`, ms, "ms");
+}

@@ -1,0 +1,32 @@
+// `npm run bench` runs every part; `npm run bench -- launch goal` runs the named ones. It needs Linux, for /proc.
+import { cpus } from "node:os";
+import { benchControls } from "./controls.ts";
+import { benchInit, benchWorktrees } from "./files.ts";
+import { benchGoalCost } from "./goal-cost.ts";
+import { benchLaunch } from "./launch.ts";
+import { RUNS } from "./measure.ts";
+import { benchBigSession, benchRequestSize, benchStartUp } from "./start-up.ts";
+import { benchTerminal } from "./terminal.ts";
+
+const PARTS = {
+  launch: benchLaunch,
+  controls: benchControls,
+  startup: benchStartUp,
+  request: benchRequestSize,
+  session: benchBigSession,
+  goal: benchGoalCost,
+  terminal: benchTerminal,
+  init: benchInit,
+  worktrees: benchWorktrees,
+};
+
+const named = process.argv.slice(2);
+const unknown = named.find((name) => !PARTS[name]);
+if (unknown) throw new Error(`"${unknown}" is no part. The parts are ${Object.keys(PARTS).join(", ")}.`);
+console.log(
+  `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. Medians of ${RUNS} interleaved runs, on a scripted model.`,
+);
+for (const name of named.length > 0 ? named : Object.keys(PARTS)) {
+  console.log();
+  await PARTS[name]();
+}
