@@ -13,10 +13,12 @@ const loadCore = lazy(() => import("./core.ts"));
 const LAYERS = [
   () => import("xstate"),
   () => import("immer"),
+  () => import("../reducers/entry.ts"),
   () => import("../machines/evolve.ts"),
   () => import("../effects/log/store.ts"),
   () => import("../effects/threads/plan.ts"),
   () => import("../effects/threads/host-workshop.ts"),
+  () => import("../effects/parent/bind.ts"),
   () => import("../effects/runtime.ts"),
 ].map((load) => lazy<unknown>(load));
 
@@ -82,9 +84,10 @@ export class Weft {
 
   async #load(): Promise<Runtime> {
     for (const loadLayer of LAYERS) {
-      await loadLayer();
       await breathe();
+      await loadLayer();
     }
+    await breathe();
     const runtime = await (await loadCore()).startCore(this.session, await this.pool(), this.threadTool);
     this.runtime = runtime;
     for (const use of this.#whenLoaded) await use(runtime);

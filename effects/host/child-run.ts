@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
 import type {
@@ -151,6 +151,7 @@ export class ChildRun {
   }
 
   async #beforeRequest(session: AgentSession): Promise<void> {
+    if (!this.#last) chmodSync(this.#launch.transcript, 0o600);
     await this.#hold?.promise;
     this.#missingTools ??= this.#launch.tools.filter((tool) => !session.getActiveToolNames().includes(tool));
     if (this.#missingTools.length > 0) throw new Error("A tool is missing.");

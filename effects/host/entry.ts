@@ -33,7 +33,7 @@ function receive(message: ToHost): void {
     send({ type: "pong" });
   } else if (message.type === "warm") {
     // If a launch is right behind it, a warm-up would only be in the way.
-    setImmediate(() => runs.size === 0 && warmUp(message.setting).catch(() => {}));
+    setImmediate(() => warmUp(message.setting, () => runs.size === 0).catch(() => {}));
   } else if (!leaving) {
     const child = new ChildRun(message.launch);
     runs.set(message.launch.runId, { child, finished: serve(message.launch, child) });

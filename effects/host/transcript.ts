@@ -38,11 +38,9 @@ export function openTranscript(launch: Launch): { manager: SessionManager; hasTa
   const { transcript, earlier, inherited = [], cwd } = launch;
   const isNew = !existsSync(transcript);
   const lines = isNew && earlier ? earlierLines(earlier) : "";
-  if (isNew) {
-    mkdirSync(dirname(transcript), { recursive: true, mode: 0o700 });
-    // Pi writes an existing file through from its first entry, and any other only after a reply.
-    writeFileSync(transcript, lines, { mode: 0o600 });
-  }
+  if (isNew) mkdirSync(dirname(transcript), { recursive: true, mode: 0o700 });
+  // Otherwise Pi creates the file, in one go, when the task is added.
+  if (lines) writeFileSync(transcript, lines, { mode: 0o600 });
   const manager = SessionManager.open(transcript, undefined, cwd);
   if (isNew && !lines) for (const message of inherited) manager.appendMessage(message);
   if (isNew) manager.appendCustomEntry(ATTEMPT_ENTRY);

@@ -2,12 +2,14 @@ import type { Launch, ToHost } from "../host/protocol.ts";
 import { realPath } from "../paths.ts";
 import { killTree } from "../processes.ts";
 import type { Session } from "../session.ts";
+import { turnstile } from "../turnstile.ts";
 import { type HostHandle, type HostSignal, spawnHost } from "./host-process.ts";
 import { settingFor } from "./setting.ts";
 
 const PING_EVERY_MS = 5000;
 /** Counted in pings, not in time, so that a machine's sleep is not taken for a hang. */
 const MISSED_PINGS = 6;
+const SIGNALS_PER_TURN = 8;
 const IDLE_EXIT_MS = 3 * 60_000;
 
 /** Starts, shares, watches and retires host processes. */
@@ -15,6 +17,7 @@ export class HostPool {
   /** Takes every signal of every host. */
   onSignal: (host: HostHandle, signal: HostSignal) => void = () => {};
   readonly #session: Session;
+  readonly #pass = turnstile(SIGNALS_PER_TURN);
   readonly #hosts = new Map<HostHandle, { missedPings: number; timer?: NodeJS.Timeout }>();
 
   constructor(session: Session) {
@@ -66,7 +69,8 @@ export class HostPool {
   kill(host: HostHandle, cause: string): void {
     if (!this.#hosts.has(host)) return;
     this.#forget(host);
-    for (const pid of [host.child.pid, ...host.groups]) if (pid !== undefined) killTree(pid);
+    const groups = host.backlog.findLast((signal) => signal.type === "groups")?.pids ?? host.groups;
+    for (const pid of [host.child.pid, ...groups]) if (pid !== undefined) killTree(pid);
     this.onSignal(host, { type: "exit", cause });
   }
 
@@ -86,16 +90,21 @@ export class HostPool {
     this.#watch(host);
   }
 
-  /** Starts to take a host's signals, the backlog first. */
+  /** Starts to take a host's signals, in order, and a few at a time. */
   listen(host: HostHandle): void {
-    host.listener = this.#session.guard((signal: HostSignal) => {
+    const takeOne = this.#session.guard(() => {
+      const signal = host.listener === listener ? host.backlog.shift() : undefined;
+      if (signal?.type === "groups") host.groups = signal.pids;
+      else if (signal?.type === "exit") this.kill(host, signal.cause);
+      else if (signal) this.onSignal(host, signal);
+    });
+    const listener = (): void => {
       const health = this.#hosts.get(host);
       if (health) health.missedPings = 0;
-      if (signal.type === "groups") host.groups = signal.pids;
-      else if (signal.type === "exit") this.kill(host, signal.cause);
-      else this.onSignal(host, signal);
-    });
-    for (const signal of host.backlog.splice(0)) host.listener(signal);
+      void this.#pass().then(takeOne);
+    };
+    host.listener = listener;
+    host.backlog.forEach(listener);
   }
 
   close(): void {

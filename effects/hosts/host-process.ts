@@ -15,8 +15,8 @@ export type HostSignal = FromHost | { type: "exit"; cause: string };
  */
 export interface HostHandle {
   readonly child: ChildProcess;
-  /** Takes the host's signals. While it is absent they gather in `backlog`. */
-  listener: ((signal: HostSignal) => void) | undefined;
+  /** Is told of each addition to `backlog`. It is absent during a reload. */
+  listener: (() => void) | undefined;
   readonly backlog: HostSignal[];
   /** The legs that it runs, each with its last progress and its end, until the log has that. */
   readonly runs: Map<string, { progress?: Progress; end?: HostSignal }>;
@@ -51,7 +51,10 @@ export function spawnHost(): HostHandle {
     windowsHide: true,
   });
   const handle: HostHandle = { child, listener: undefined, backlog: [], runs: new Map(), exclusive: false, groups: [] };
-  const signal = (one: HostSignal): void => void (handle.listener ? handle.listener(one) : handle.backlog.push(one));
+  const signal = (one: HostSignal): void => {
+    handle.backlog.push(one);
+    handle.listener?.();
+  };
   let stderr = "";
   child.stdin?.on("error", () => {});
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {

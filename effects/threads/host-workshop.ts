@@ -10,6 +10,7 @@ import type { HostPool } from "../hosts/host-pool.ts";
 import type { HostHandle, HostSignal } from "../hosts/host-process.ts";
 import type { Store } from "../log/store.ts";
 import { messageOf, type Session } from "../session.ts";
+import { turnstile } from "../turnstile.ts";
 import type { Run } from "./actors.ts";
 import { Claims } from "./claims.ts";
 import { newId } from "./plan.ts";
@@ -18,6 +19,9 @@ import type { Workshop } from "./supervisor.ts";
 
 /** Traces of finished threads are a convenience; the transcript has them all. */
 const KEPT_TRACES = 300;
+
+/** Few, so that the host is at work on the first while the parent prepares the rest. */
+const LAUNCHES_PER_TURN = 2;
 
 /** Runs threads in real host processes, and carries what they say back to the store. */
 export class HostWorkshop implements Workshop {
@@ -32,6 +36,7 @@ export class HostWorkshop implements Workshop {
   readonly #store: Store;
   readonly #pool: HostPool;
   readonly #folder: string;
+  readonly #pass = turnstile(LAUNCHES_PER_TURN);
   readonly #claims = new Claims();
   readonly #listeners = new Map<string, { thread: Thread; hear(news: RunNews): void }>();
   readonly #favours = new Map<string, AbortController>();
@@ -92,7 +97,9 @@ export class HostWorkshop implements Workshop {
 
     const start = async (): Promise<void> => {
       try {
-        const signal = AbortSignal.any([preparing.signal, this.#session.signal]);
+        const { signal } = preparing;
+        await this.#pass();
+        signal.throwIfAborted();
         const launch = await prepareLaunch(this.#session, this.#store.state, this.worktrees, thread, signal);
         if (signal.aborted) return;
         host = pool.launch({ ...launch, orders: orders() });

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { statSync } from "node:fs";
 import type { NewThread } from "../../machines/decide-thread.ts";
 import { Refusal } from "../../machines/decision.ts";
@@ -10,6 +10,7 @@ import { chooseRole } from "../roles/choose-role.ts";
 import { discoverRoles, type Role } from "../roles/discover.ts";
 import { isReadOnly } from "../roles/tool-names.ts";
 import type { Session } from "../session.ts";
+import { turnstile } from "../turnstile.ts";
 import { chooseFallbacks, chooseModel, modelKey } from "./choose-model.ts";
 import { chooseTools, mcpReady } from "./choose-tools.ts";
 import { confirmExpense } from "./confirm-expense.ts";
@@ -40,7 +41,9 @@ export interface SpawnWish {
   signal?: AbortSignal;
 }
 
-export const newId = (): string => randomBytes(4).toString("hex");
+const PLANS_PER_TURN = 16;
+
+export const newId = (): string => randomUUID().slice(0, 8);
 
 /** Only the user sets a writer's limits, since a model's guess would cut healthy work short. */
 function chooseLimits(
@@ -166,7 +169,9 @@ export async function planSpawn(session: Session, wish: SpawnWish): Promise<NewT
     ? discoverRoles(session).filter(({ source }) => !excluded.includes(source))
     : [];
   const threads: NewThread[] = [];
+  const pass = turnstile(PLANS_PER_TURN);
   for (const item of wish.items) {
+    await pass();
     const planned = await planOne(session, roles, item, wish);
     if (planned instanceof Refusal) return planned;
     threads.push(planned);

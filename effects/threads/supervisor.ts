@@ -54,7 +54,13 @@ export class Supervisor {
   }
 
   #reconcile(): void {
+    // What has ended lets go of its host and its checkout first, so that the next in line can have them.
+    this.#matchRuns();
     if (!this.#store.readOnly) this.#startWhatMay();
+    this.#setAlarms();
+  }
+
+  #matchRuns(): void {
     const { state, readOnly } = this.#store;
     const active = readOnly ? [] : openThreads(state).filter((thread) => thread.status === "active");
     const legs = new Map(active.flatMap((thread) => (thread.backOff ? [] : [[runId(thread), thread] as const])));
@@ -65,7 +71,6 @@ export class Supervisor {
       this.#runs.get(id)?.send({ type: "orders", orders, force: thread.stop?.force ?? false });
     }
     this.#workshop.keepClaims(active);
-    this.#setAlarms();
   }
 
   #startWhatMay(): void {

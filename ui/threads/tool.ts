@@ -1,9 +1,12 @@
+import type { Tool } from "@earendil-works/pi-ai";
 import { type TUnsafe, Type } from "typebox";
 import { lazy } from "../../effects/lazy.ts";
 import type { Weft } from "../weft.ts";
 import { ACTIONS, cleanRequest, type ThreadRequest } from "./request.ts";
 
 const loadActions = lazy(() => import("./actions.ts"));
+
+const loadWarmUp = lazy(() => import("./warm-up.ts"));
 
 /** Every byte here is paid for on every request. */
 const DESCRIPTION = `Run child agents (threads). They work in the background and their reports wake you: end your turn rather than poll.
@@ -46,13 +49,9 @@ function parameters(): TUnsafe<ThreadRequest> {
 }
 
 /** Starts a host while the model is still writing its call, which hides the host's boot. */
-function warmOnIntent(weft: Weft): void {
+function warmOnIntent(weft: Weft, tool: Tool): void {
   let warmedThisMessage = false;
-  const warm = weft.session.guard(async () => {
-    (await weft.pool()).warm();
-    await weft.load();
-    await loadActions();
-  });
+  const warm = weft.session.guard(async () => (await loadWarmUp()).warmUp(weft, tool));
   weft.session.pi.on("message_update", ({ assistantMessageEvent: event }) => {
     if (event.type !== "toolcall_start" && event.type !== "toolcall_delta") return;
     const call = event.partial.content[event.contentIndex];
@@ -75,11 +74,11 @@ export const offersThreads = ({ session }: Weft): boolean =>
 
 export function registerThreadTool(weft: Weft): void {
   const { pi, settings } = weft.session;
+  const description = DESCRIPTION + (settings.threads.delegation === "when-asked" ? WHEN_ASKED : "");
+  const tool = { name: weft.threadTool, description, parameters: parameters() };
   pi.registerTool({
-    name: weft.threadTool,
+    ...tool,
     label: "threads",
-    description: DESCRIPTION + (settings.threads.delegation === "when-asked" ? WHEN_ASKED : ""),
-    parameters: parameters(),
     exposure: "model-only",
     prepareArguments: cleanRequest,
     async execute(_id, request, signal, onUpdate) {
@@ -94,5 +93,5 @@ export function registerThreadTool(weft: Weft): void {
       return { content: [{ type: "text", text: answer.message }], details: answer.details };
     },
   });
-  warmOnIntent(weft);
+  warmOnIntent(weft, tool);
 }

@@ -27,8 +27,9 @@ export function headerLines(data: HeaderData, theme: Theme, width: number): stri
   const edge = (text: string): string => theme.fg("borderMuted", text);
   const field = (label: string, value: string): string => theme.fg("dim", label.padEnd(7)) + value;
   const model = `${theme.fg("text", plainLine(data.model))} ${theme.fg("dim", plainLine(data.provider))}`;
+  // Not the spark: the first character from an emoji block costs pi-tui 10 ms, which start-up should not pay.
   const rows = [
-    `${theme.fg("accent", "✦")} ${theme.bold(theme.fg("text", "Weft"))} ${theme.fg("dim", `v${data.version}`)}`,
+    `${theme.fg("accent", "◆")} ${theme.bold(theme.fg("text", "Weft"))} ${theme.fg("dim", `v${data.version}`)}`,
     "",
     spread(field("model", model), theme.fg("accent", "/model"), inner),
     field("dir", theme.fg("muted", shortPath(data.folder, inner - 7))),
