@@ -1,9 +1,10 @@
 import { join } from "node:path";
+import { installApart } from "../support/install-apart.ts";
 import { processesOf, pssMiB } from "../support/processes.ts";
 import { startPi } from "../support/rpc-pi.ts";
 import { ROOT } from "../support/scratch.ts";
 import { call, say } from "../support/scripted-model.ts";
-import { figure, inScratch, installApart, interleaved, RUNS, STALL_PROBE, target } from "./measure.ts";
+import { figure, inScratch, interleaved, RUNS, STALL_PROBE, target } from "./measure.ts";
 
 const MARK = "You are the benchmark's reader.";
 const ROLE = `---\nname: reader\ndescription: Reads one file\ntools: read\n---\n${MARK}\n`;
@@ -11,7 +12,7 @@ const siblings = (name, tasks, args) => ({ calls: tasks.map((task) => ({ name, a
 const forReader = (tasks) => tasks.map((task) => ({ agent: "reader", task }));
 
 export function contestants() {
-  const peers = installApart("peers", ["pi-subagents@0.88.1", "@tintinweb/pi-subagents@0.19.0"]);
+  const peers = installApart("pi-subagents@0.88.1", "@tintinweb/pi-subagents@0.19.0");
   return {
     Weft: { path: ROOT, reply: (tasks) => call("subagent", { tasks: forReader(tasks), wait: true }) },
     "@tintinweb/pi-subagents": {

@@ -1,5 +1,3 @@
-import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { killAll } from "../support/processes.ts";
 import { createScratch, ROOT } from "../support/scratch.ts";
@@ -51,16 +49,4 @@ export const figure = (label, value, unit) =>
 export function target(label, value, unit, { atMost = Number.POSITIVE_INFINITY, atLeast = Number.NEGATIVE_INFINITY }) {
   const bound = Number.isFinite(atMost) ? `at most ${atMost}` : `at least ${atLeast}`;
   figure(label, value, `${unit.padEnd(6)}${value <= atMost && value >= atLeast ? "met   " : "MISSED"} (${bound})`);
-}
-
-/** Installs packages apart from the project's own dependencies, and returns their `node_modules`. */
-export function installApart(name, packages) {
-  const prefix = join(ROOT, ".cache", name);
-  const folder = join(prefix, "node_modules");
-  if (!existsSync(join(folder, ".package-lock.json"))) {
-    execFileSync("npm", ["install", "--prefix", prefix, "--legacy-peer-deps", "--ignore-scripts", ...packages], {
-      stdio: "pipe",
-    });
-  }
-  return folder;
 }

@@ -3,6 +3,7 @@ import { toLogEntry } from "../../effects/log/facts.ts";
 import { runId } from "../../machines/decide-run.ts";
 import { evolve } from "../../machines/evolve.ts";
 import { activeGoal, EMPTY_STATE, unreadBrief, worthWaiting } from "../../machines/state.ts";
+import { arrivalsOn } from "../support/deliveries.ts";
 
 export function hold(condition, invariant) {
   if (!condition) throw new Error(`Broken: ${invariant}`);
@@ -84,16 +85,6 @@ export function checkPrefixes(world) {
 
 /** With `settled`, the user has spoken last, so nothing may be outstanding. */
 export function checkDeliveries(world, settled) {
-  const attempts = new Map();
-  const arrivals = new Map();
-  for (const fact of factsOf(world)) {
-    for (const { type, threadId, report } of fact.events ?? []) {
-      if (type === "thread.spawned" || type === "thread.resumed")
-        attempts.set(threadId, (attempts.get(threadId) ?? 0) + 1);
-      if (report) arrivals.set(`${threadId}:${attempts.get(threadId)}`, 0);
-    }
-    for (const id of fact.letterIds ?? []) if (arrivals.has(id)) arrivals.set(id, arrivals.get(id) + 1);
-  }
-  for (const count of arrivals.values())
+  for (const count of arrivalsOn(world.session.getBranch()))
     hold(count === 1 || (count === 0 && !settled), "each report arrives exactly once per branch");
 }

@@ -20,10 +20,10 @@ const WAIT_MS = 20_000;
 /** A real Pi in a pseudo-terminal, with an emulator on the other end. */
 export function startTerminal(
   scratch,
-  { args = [], extensions = [WEFT], columns = 100, rows = 32, background = "0000/0000/0000" } = {},
+  { cli = PI_CLI, args = [], extensions = [WEFT], columns = 100, rows = 32, background = "0000/0000/0000" } = {},
 ) {
   const emulator = new xterm.Terminal({ cols: columns, rows, allowProposedApi: true });
-  const child = pty.spawn(process.execPath, [PI_CLI, ...extensions.flatMap((path) => ["-e", path]), ...args], {
+  const child = pty.spawn(process.execPath, [cli, ...extensions.flatMap((path) => ["-e", path]), ...args], {
     cols: columns,
     rows,
     cwd: scratch.cwd,

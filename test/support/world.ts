@@ -13,7 +13,7 @@ export const fixture = (name) => join(ROOT, "test/fixtures", name);
  * `parent` and `child` script the two kinds of conversation; `weft` holds Weft's settings.
  */
 export async function createWorld({ parent = () => say("ok"), child = () => say("ok"), weft, ...options } = {}) {
-  const model = await startModel((request) => (request.isChild ? child(request) : parent(request)));
+  const model = await startModel((request) => (request.isChild ? child(request) : parent(request)), options);
   const scratch = createScratch(model.url, { ...options, settings: { ...options.settings, weft } });
   onTestFinished(() => {
     killAll(scratch);

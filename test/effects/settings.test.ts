@@ -1,0 +1,35 @@
+import { expect, test } from "vitest";
+import { parseSettings } from "../../effects/parse-settings.ts";
+import { DEFAULT_SETTINGS } from "../../effects/settings.ts";
+
+const parse = (written) => parseSettings(written, DEFAULT_SETTINGS);
+
+test("settings are laid over the defaults, whatever their letter case", () => {
+  expect(parse({ Threads: { MAXCONCURRENCY: 2, delegation: "When-Asked", progress: { minTurns: 1 } } })).toMatchObject({
+    threads: {
+      maxConcurrency: 2,
+      maxQueued: 256,
+      delegation: "when-asked",
+      progress: { minTurns: 1, afterMs: 60_000 },
+    },
+    problems: [],
+  });
+  expect(parse({ threads: { progress: false } }).threads.progress).toBe(false);
+});
+
+test("a wrong or unknown key is named and costs only itself", () => {
+  const settings = parse({ ui: { footer: "no", header: false }, colour: 1 });
+  expect(settings.problems).toEqual([
+    expect.stringMatching(/weft.ui.footer must be true or false/),
+    expect.stringMatching(/Unknown setting weft.colour/),
+  ]);
+  expect(settings).toMatchObject({ ui: { footer: true, header: false }, brokenRestrictions: [] });
+});
+
+test.each([
+  { threads: { allowedModels: [1] } },
+  { threads: { maxCost: "5" } },
+  { threads: { roles: { worker: { tools: "read" } } } },
+  { threads: [] },
+  "on",
+])("%j is a broken restriction", (written) => expect(parse(written).brokenRestrictions).toHaveLength(1));

@@ -1,0 +1,64 @@
+import { expect, test } from "vitest";
+import { transition } from "xstate";
+import { decide } from "../../machines/decide.ts";
+import { Refusal } from "../../machines/decision.ts";
+import { evolve } from "../../machines/evolve.ts";
+import { goalMachine } from "../../machines/goal-machine.ts";
+import { EMPTY_STATE } from "../../machines/state.ts";
+import { circumstances } from "../support/given.ts";
+import { transitionsOf } from "./statecharts.ts";
+
+const start = (options) => ({
+  type: "startGoal",
+  goalId: "g",
+  objective: "o",
+  replace: true,
+  options: { limits: { tokens: 10 }, ...options },
+});
+
+const COMMANDS = [
+  start({}),
+  start({ verify: "check" }),
+  { type: "editGoal", objective: "p" },
+  { type: "pauseGoal", cause: "user", reason: "r" },
+  { type: "resumeGoal", options: { limits: {} }, batch: "b", threadIds: [] },
+  { type: "clearGoal" },
+  ...[true, false].map((progress) => ({ type: "endTurn", progress })),
+  ...["transient", "unavailable"].map((kind) => ({ type: "failTurn", fault: { kind, message: "m" } })),
+  ...["sleepGoal", "wakeGoal", "checkLimits"].map((type) => ({ type })),
+  ...["complete", "blocked", "paused"].map((status) => ({ type: "claim", status, evidence: "e" })),
+  ...[undefined, { by: "check", summary: "s" }].map((failure) => ({ type: "endVerification", evidence: "e", failure })),
+];
+
+const snapshotOf = ({ goal }) =>
+  goalMachine.resolveState({ value: goal?.phase ? { active: goal.phase } : (goal?.status ?? "none"), context: {} });
+
+test("commands walk every transition of the goal machine, and never leave it", () => {
+  const walked = new Set();
+  const reached = new Map([["", EMPTY_STATE]]);
+  for (const from of reached.values()) {
+    for (const [command, tokens] of COMMANDS.flatMap((one) => [
+      [one, 0],
+      [one, 10],
+    ])) {
+      const decision = decide(from, command, circumstances({ spend: { tokens } }));
+      let state = from;
+      for (const event of decision instanceof Refusal ? [] : decision) {
+        const before = snapshotOf(state);
+        const next = evolve(state, [{ kind: "events", events: [event] }]);
+        expect(next.illegal).toEqual([]);
+        expect(snapshotOf(next.state).value).toEqual(transition(goalMachine, before, event)[0].value);
+        walked.add(`${goalMachine.getTransitionData(before, event)[0].source.id} ${event.type}`);
+        state = next.state;
+      }
+      const { status, phase, idleTurns, blocker, options } = state.goal ?? {};
+      const key = JSON.stringify([status, phase, Math.min(idleTurns, 5), blocker, options]);
+      if (!reached.has(key)) reached.set(key, state);
+    }
+  }
+  expect([...walked].sort()).toEqual(
+    transitionsOf(goalMachine.root)
+      .map(({ from, event }) => `${from.id} ${event}`)
+      .sort(),
+  );
+});

@@ -1,0 +1,193 @@
+import { fauxAssistantMessage } from "@earendil-works/pi-ai";
+import { getSelectListTheme, initTheme } from "@earendil-works/pi-coding-agent";
+import { getKeybindings, stripTerminalSequences, visibleWidth } from "@earendil-works/pi-tui";
+import * as fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { FramedEditor } from "../../ui/terminal/editor.ts";
+import { weftTheme } from "../../ui/terminal/theme.ts";
+import { goalToolRows, questionToolRows, threadToolRows } from "../../ui/terminal/tool-rows.ts";
+import { footerLines } from "../../ui/views/footer.ts";
+import { headerLines } from "../../ui/views/header.ts";
+import { padded, view } from "../../ui/views/lines.ts";
+import { messageLines } from "../../ui/views/message.ts";
+import { panelLines } from "../../ui/views/panel/panel-lines.ts";
+import { itemLines } from "../../ui/views/panel/transcript-items.ts";
+import { TranscriptView } from "../../ui/views/panel/transcript-view.ts";
+import { QuestionPicker } from "../../ui/views/question-picker.ts";
+import { cardLines, widgetLines } from "../../ui/views/thread-card.ts";
+import { REPORT, running, spawned, stateAfter, thread } from "../support/given.ts";
+
+initTheme("dark");
+const theme = weftTheme("truecolor");
+const PIECES = [
+  "word ",
+  "語",
+  "👩‍👩‍👧",
+  "é",
+  "\t",
+  "\n",
+  "\r",
+  "\x1b[2J",
+  "\x1b]0;x\x07",
+  "\x1b",
+  "\x9b31m",
+  "\0",
+  "**",
+  "```\n",
+  "| a | b |\n|-|-|\n",
+  "x".repeat(300),
+];
+const hostile = fc.array(fc.constantFrom(...PIECES), { maxLength: 12 }).map((pieces) => pieces.join(""));
+
+const footer = (text, more) => ({
+  model: text,
+  provider: text,
+  thinking: "high",
+  context: { windowTokens: 128_000, usedTokens: 49_000 },
+  goal: { text: "goal 12m", color: "accent" },
+  branch: text,
+  elapsedMs: 1000,
+  cost: { total: 0.00004, threads: 0.00002 },
+  folder: text,
+  statuses: ["one\ntwo"],
+  ...more,
+});
+
+/** Every view, drawn with `text` wherever outside text can reach it. */
+function everyView(text, height) {
+  const tui = { terminal: { rows: height }, requestRender() {} };
+  const state = stateAfter(
+    running("a", { model: text, role: text }, { name: text, task: text }),
+    thread("asked", "a", { question: text }),
+    spawned("b"),
+    running("c"),
+    thread("completed", "c", { report: { ...REPORT, text } }),
+  );
+  const threads = [...state.threads.values()];
+  const cardOf = (one) => ({
+    thread: one,
+    doing: text,
+    workedMs: 5,
+    progress: { activity: text, calls: [text], text, streaming: true, files: [] },
+  });
+  const result = { content: [{ type: "text", text }], isError: false };
+  const items = [
+    { kind: "user", text },
+    { kind: "assistant", message: fauxAssistantMessage(text) },
+    ...["bash", "read", "other"].map((name) => ({
+      kind: "call",
+      call: { id: "1", name, arguments: { command: text, path: text } },
+      result,
+    })),
+  ];
+  const transcript = new TranscriptView((item, width) =>
+    itemLines(item, { thinking: true, toolDetails: true }, tui, "/", width).map((line) => padded(line, width)),
+  );
+  const panel = (zoomed) => (width) =>
+    panelLines(
+      {
+        threads,
+        selected: threads[0],
+        zoomed,
+        cardOf,
+        transcript: (...size) => transcript.render(items, ...size),
+        bottom: () => "keys",
+      },
+      theme,
+      width,
+      height,
+    );
+  const editor = new FramedEditor(
+    tui,
+    { borderColor: (line) => line, selectList: getSelectListTheme() },
+    getKeybindings(),
+  );
+  editor.setPaddingX(0);
+  editor.setText("語 a long line of input\nand another");
+  const rows = [threadToolRows(() => undefined), goalToolRows, questionToolRows].flatMap(
+    ({ renderCall, renderResult }) => [
+      renderCall({ task: text, status: text, question: text }, theme, { argsComplete: true }),
+      renderResult(result, { expanded: true }, theme, { isError: true }),
+    ],
+  );
+  return [
+    view((width) =>
+      headerLines(
+        { version: "1", model: text, provider: text, folder: text, branch: text, tip: "A tip." },
+        theme,
+        width,
+      ),
+    ),
+    view((width) => footerLines(footer(text), theme, width)),
+    view((width) => widgetLines(threads, "key", theme, width)),
+    ...["line", "latest", "all"].map((detail) => view((width) => cardLines(cardOf(threads[2]), detail, theme, width))),
+    ...[true, false].map((expanded) =>
+      view((width) =>
+        messageLines([text], [{ kind: "report", name: text, status: "done", excerpt: text }], expanded, theme, width),
+      ),
+    ),
+    ...[true, false].map((zoomed) => ({ render: panel(zoomed), height })),
+    Object.assign(
+      new QuestionPicker(
+        { question: text, options: [{ label: text, description: text, preview: text }] },
+        [],
+        theme,
+        () => height,
+        () => {},
+      ),
+      { height: Math.max(6, height) },
+    ),
+    editor,
+    ...rows,
+  ];
+}
+
+function expectToFit(text, width, height) {
+  for (const component of everyView(text, height)) {
+    const lines = component.render(width);
+    expect(lines.length).toBeLessThanOrEqual(component.height ?? Number.POSITIVE_INFINITY);
+    expect(
+      lines.filter(
+        (line) => visibleWidth(line) > width || line.includes("[2J") || /\p{Cc}/u.test(stripTerminalSequences(line)),
+      ),
+    ).toEqual([]);
+  }
+}
+
+describe("every view fits, and lets no control character through", () => {
+  test("at each width from 1 to 240", () => {
+    for (let width = 1; width <= 240; width++) expectToFit(PIECES.slice(0, -1).join(""), width, 1 + (width % 14));
+  });
+
+  test("with any hostile text", async () => {
+    await fc.assert(
+      fc.property(hostile, fc.integer({ min: 1, max: 240 }), fc.integer({ min: 1, max: 30 }), expectToFit),
+      { seed: 5, numRuns: 100 },
+    );
+  });
+
+  test("with a line of 1 MB", () => expectToFit("語x".repeat(500_000), 80, 24));
+});
+
+test("as the footer narrows, context and goal go last, and a small cost never reads as zero", () => {
+  const at = (width) => stripTerminalSequences(footerLines(footer("name"), theme, width)[0]).trim();
+  expect(at(160)).toMatch(
+    /^name · name · high · 62% left \(79k\) · goal 12m +name · 1s · threads \$0.000020 · \$0.000040 · name$/,
+  );
+  expect([at(32), at(18), at(6)]).toEqual(["62% left (79k) · goal 12m", "62% · goal 12m", "62%"]);
+});
+
+test("a transcript lays out only what is in view, and holds its place while it grows", () => {
+  const laidOut = [];
+  const transcript = new TranscriptView((item) => {
+    laidOut.push(item);
+    return [`${item.n}a`, `${item.n}b`];
+  });
+  const items = Array.from({ length: 5000 }, (_, n) => ({ n }));
+  expect(transcript.render(items, 10, 3)).toEqual(["4998b", "4999a", "4999b"]);
+  transcript.scroll(-2);
+  expect(transcript.render([...items, { n: 5000 }], 10, 3)).toEqual(["4997b", "4998a", "4998b"]);
+  transcript.toStart();
+  expect(transcript.render(items, 10, 3)).toEqual(["0a", "0b", "1a"]);
+  expect(laidOut.length).toBeLessThan(10);
+});
