@@ -1,20 +1,30 @@
 import { hash } from "node:crypto";
-import { type AssistantMessage, contentText, type ToolCall, type ToolResultMessage } from "@earendil-works/pi-ai";
+import { type AssistantMessage, contentText, type ToolResultMessage } from "@earendil-works/pi-ai";
 import type { CallSummary } from "../machines/repetition.ts";
 import { oneLine } from "../reducers/text.ts";
 
-/** Summarises a response's calls for a `RepetitionWatch`. A status read's result changes by itself, so it is left out. */
-export function summarizeCalls(
-  response: AssistantMessage,
-  results: readonly ToolResultMessage[],
-  isStatusRead: (call: ToolCall, result: ToolResultMessage) => boolean = () => false,
-): CallSummary[] {
+/** In the `details` of a result of Weft's own tools. */
+export interface CallMarks {
+  /** The call only looked or claimed, so it is no progress, however it was worded. */
+  statusRead?: boolean;
+  /** It spent its time waiting for threads at work, so it is no repetition either. */
+  patient?: boolean;
+}
+
+/** Summarises a response's calls for a `RepetitionWatch`. */
+export function summarizeCalls(response: AssistantMessage, results: readonly ToolResultMessage[]): CallSummary[] {
   return results.flatMap((result) => {
     const call = response.content.find((block) => block.type === "toolCall" && block.id === result.toolCallId);
-    if (call?.type !== "toolCall") return [];
-    const statusRead = isStatusRead(call, result);
-    const text = JSON.stringify([call.name, call.arguments, statusRead ? "" : contentText(result.content)]);
-    return [{ fingerprint: hash("sha1", text, "base64"), useful: !result.isError && !statusRead }];
+    const { statusRead, patient }: CallMarks = Object(result.details);
+    if (call?.type !== "toolCall" || patient) return [];
+    const { action, status, threadId, offset } = call.arguments;
+    const identity = statusRead ? [action, status, threadId, offset] : [call.arguments, contentText(result.content)];
+    return [
+      {
+        fingerprint: hash("sha1", JSON.stringify([call.name, identity]), "base64"),
+        useful: !result.isError && !statusRead,
+      },
+    ];
   });
 }
 

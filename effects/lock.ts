@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest, weftPath } from "./paths.ts";
 import { identityOf } from "./processes.ts";
@@ -17,25 +17,25 @@ export class Lock {
   /** `subject` is what is locked, such as a path. */
   constructor(subject: string) {
     this.#folder = weftPath("locks", digest(subject));
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
   }
 
   /** Takes the lock, or returns the label of whoever holds it. */
   tryAcquire(label: string): string | undefined {
     if (this.#ticket) return undefined;
-    const holder = this.#holder();
+    const holder = this.holder();
     if (holder) return holder;
     this.#ticket = `${identityOf(process.pid)}_${randomUUID()}`;
-    writeFileSync(join(this.#folder, this.#ticket), label);
-    const rival = this.#holder();
+    this.#write(this.#ticket, label);
+    const rival = this.holder();
     if (rival) this.release();
     return rival;
   }
 
   /** Keeps the lock held while that process lives, even after a release or the death of this one. */
   shareWith(pid: number, label: string): void {
-    this.#shared = `${identityOf(pid)}_shared`;
-    writeFileSync(join(this.#folder, this.#shared), label);
+    const identity = identityOf(pid);
+    this.#shared = identity && `${identity}_shared`;
+    if (this.#shared) this.#write(this.#shared, label);
   }
 
   unshare(): void {
@@ -48,13 +48,27 @@ export class Lock {
     this.#ticket = undefined;
   }
 
-  #holder(): string | undefined {
-    for (const ticket of readdirSync(this.#folder)) {
+  /** Stays held without this object, and returns the file whose removal releases it. */
+  handOver(): string[] {
+    const tickets = this.#ticket ? [join(this.#folder, this.#ticket)] : [];
+    this.#ticket = undefined;
+    return tickets;
+  }
+
+  #write(ticket: string, label: string): void {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    writeFileSync(join(this.#folder, ticket), label);
+  }
+
+  /** The label of whoever else holds the lock. */
+  holder(): string | undefined {
+    for (const ticket of existsSync(this.#folder) ? readdirSync(this.#folder) : []) {
       if (ticket === this.#ticket || ticket === this.#shared) continue;
       const path = join(this.#folder, ticket);
       const pid = Number.parseInt(ticket, 10);
+      const identity = pid > 0 && identityOf(pid);
       try {
-        if (ticket.startsWith(`${identityOf(pid)}_`)) return `${readFileSync(path, "utf8")} (process ${pid})`;
+        if (identity && ticket.startsWith(`${identity}_`)) return `${readFileSync(path, "utf8")} (process ${pid})`;
         rmSync(path);
       } catch {
         // Its owner has just released it.
@@ -63,3 +77,6 @@ export class Lock {
     return undefined;
   }
 }
+
+export const sessionLock = (sessionId: string): Lock => new Lock(`session ${sessionId}`);
+export const checkoutLock = (checkout: string): Lock => new Lock(`checkout ${checkout}`);

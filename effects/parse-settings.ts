@@ -1,3 +1,4 @@
+import { MAX_DELAY_MS } from "./clock.ts";
 import type { Settings } from "./settings.ts";
 
 /** Reads one value, or says what it should have been. */
@@ -32,8 +33,11 @@ const list = new Rule("a list of texts", (value) =>
 const count = number("a whole number above 0", (value) => Number.isInteger(value) && value > 0);
 const countOrZero = number("a whole number, 0 or more", (value) => Number.isInteger(value) && value >= 0);
 
+/** Node fires a longer timer at once, and 24 days is as good as for ever. */
+const duration = new Rule(count.expected, (value) => count.read(value) && Math.min(Number(value), MAX_DELAY_MS));
+
 const RULES: Group = {
-  goal: { verifyTimeoutMs: count, dialogTimeoutMs: count },
+  goal: { verifyTimeoutMs: duration, dialogTimeoutMs: duration },
   threads: {
     delegation: oneOf("auto", "when-asked", "off"),
     maxConcurrency: count,
@@ -88,6 +92,8 @@ const RULES: Group = {
 const RESTRICTION =
   /^weft(\.threads(\.(delegation|allowedModels|defaultTools|maxTokens|maxCost|roles(\.[^.]+(\.(disabled|tools|model))?)?))?)?$/;
 
+const MISSPELT_RESTRICTION = /^(allowed|max.?(cost|tokens?)$|disable|(default.?)?tools?$)/i;
+
 /** Lays what the user wrote over the defaults, key by key, so that one mistake costs one key. */
 export function parseSettings(written: unknown, defaults: Settings): Settings {
   const problems: string[] = [];
@@ -117,7 +123,9 @@ export function parseSettings(written: unknown, defaults: Settings): Settings {
       const key = known ?? spelling;
       const innerRule = rule[known ?? "*"];
       if (!innerRule) {
-        problems.push(`Unknown setting ${path}.${spelling}. Known here: ${Object.keys(rule).join(", ")}.`);
+        const problem = `Unknown setting ${path}.${spelling}. Known here: ${Object.keys(rule).join(", ")}.`;
+        problems.push(problem);
+        if (MISSPELT_RESTRICTION.test(spelling)) brokenRestrictions.push(problem);
         continue;
       }
       const accepted = read(innerRule, inner, merged.get(key), `${path}.${key}`);

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { git } from "./git/git.ts";
-import { changedFiles, snapshot } from "./git/snapshot.ts";
-import { isWorktree, labelFile, readLabel, setupFile } from "./git/worktrees.ts";
+import { setupFile, snapshot } from "./git/snapshot.ts";
+import { differences, isWorktree, labelFile, readLabel } from "./git/worktrees.ts";
+import { sessionLock } from "./lock.ts";
 import { realPath, weftPath } from "./paths.ts";
 
 /** What Weft has left on disk and not touched for a while. */
@@ -23,21 +24,28 @@ async function isMerged(path: string): Promise<boolean> {
   const merged = readLabel(path)?.merged;
   if (!existsSync(path)) return true;
   return (
-    !!merged && isWorktree(path) && (await changedFiles(path, merged, await snapshot(path, undefined))).length === 0
+    !!merged && isWorktree(path) && (await differences(path, merged, await snapshot(path, undefined))).length === 0
   );
 }
 
-/** `inUse` holds the transcripts and worktrees of running threads. */
-export async function findLeftovers(before: number, inUse: ReadonlySet<string | undefined>): Promise<Leftovers> {
+/** `inUse` holds the transcripts and worktrees of this session's running threads. Other open sessions are left alone. */
+export async function findLeftovers(
+  before: number,
+  ownSessionId: string,
+  inUse: ReadonlySet<string | undefined>,
+): Promise<Leftovers> {
+  const isLiveElsewhere = (sessionId: string): boolean =>
+    sessionId !== ownSessionId && sessionLock(sessionId).holder() !== undefined;
   const found: Leftovers = { transcripts: [], worktrees: [], unmerged: [] };
   const isOld = async (path: string): Promise<boolean> => !inUse.has(path) && (await stat(path)).mtimeMs <= before;
   for (const folder of await contentsOf(weftPath("threads"))) {
     const ages = await Promise.all((await contentsOf(folder)).map(isOld));
-    if (ages.every(Boolean)) found.transcripts.push(folder);
+    if (ages.every(Boolean) && !isLiveElsewhere(basename(folder))) found.transcripts.push(folder);
   }
   for (const label of await contentsOf(realPath(weftPath("worktrees")))) {
     const path = label.replace(/\.json$/, "");
-    if (path === label || inUse.has(path) || !(await isOld(label))) continue;
+    if (path === label || inUse.has(path) || !(await isOld(label)) || isLiveElsewhere(readLabel(path)?.sessionId ?? ""))
+      continue;
     found[(await isMerged(path).catch(() => false)) ? "worktrees" : "unmerged"].push(path);
   }
   return found;

@@ -2,24 +2,25 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type CustomMessageEntryDraft, parseSessionEntries, SettingsManager } from "@earendil-works/pi-coding-agent";
+import { type CustomMessageEntryDraft, parseSessionEntries } from "@earendil-works/pi-coding-agent";
 import { expectsLetters } from "../machines/outbox.ts";
-import { activeGoal, RESTATEMENT_ID } from "../machines/state.ts";
+import { activeGoal, RESTATEMENT_ID, type Thread } from "../machines/state.ts";
 import type { WeftEvent } from "../reducers/entry.ts";
 import { LIMITS } from "../reducers/limits.ts";
 import { systemClock } from "./clock.ts";
 import type { HostPool } from "./hosts/host-pool.ts";
 import { leaveSurvivors, type Survivors } from "./hosts/survivors.ts";
-import { Lock } from "./lock.ts";
+import { type Lock, sessionLock } from "./lock.ts";
 import { GOAL_TOOL } from "./log/names.ts";
-import { carrySpend, type Reopening, restore } from "./log/restore.ts";
+import { carrySpend, type Reopening, restore, settleOrphan } from "./log/restore.ts";
 import { Store } from "./log/store.ts";
 import { bindParent, piParent, toMessage } from "./parent/bind.ts";
 import { compose } from "./parent/compose.ts";
 import { Conductor } from "./parent/conductor.ts";
 import type { Wording } from "./parent/report-text.ts";
 import { Waker } from "./parent/waker.ts";
-import { realPath, weftPath } from "./paths.ts";
+import { weftPath } from "./paths.ts";
+import { readPiSettings } from "./pi-settings.ts";
 import type { Session } from "./session.ts";
 import { HostWorkshop } from "./threads/host-workshop.ts";
 import { remainsOf } from "./threads/reports.ts";
@@ -27,6 +28,7 @@ import { Supervisor } from "./threads/supervisor.ts";
 
 /** How long a forced thread may take to be recorded as stopped. */
 const FORCE_MS = 1000;
+const REMAINS_POLL_MS = 250;
 
 /** Goals and threads, alive in one session. It is loaded at first use, or at the start if the session has used them. */
 export class Runtime {
@@ -42,19 +44,16 @@ export class Runtime {
   readonly #pool: HostPool;
   readonly #folder: string;
   readonly #isTemporary: boolean;
-  readonly #sessionLock: Lock | undefined;
+  readonly #sessionLock: Lock;
+  #remainsTimer: NodeJS.Timeout | undefined;
   #userInput = new AbortController();
 
   constructor(session: Session, pool: HostPool, threadTool: string, survivors: Survivors | undefined) {
     const { pi, ctx, settings } = session;
     const file = ctx.sessionManager.getSessionFile();
     const clock = systemClock((callback) => session.guard(callback));
-    const piSettings = SettingsManager.create(ctx.cwd, undefined, { projectTrusted: ctx.isProjectTrusted() });
-    const { enabled, maxRetries, baseDelayMs } = piSettings.getRetrySettings();
-    const policy = { ...settings.threads, retry: { maxRetries: enabled ? maxRetries : 0, baseDelayMs } };
-    const unreadable = piSettings
-      .drainErrors()
-      .map(({ scope, error }) => `The ${scope} settings.json is unreadable: ${error.message}`);
+    const { retry, unreadable } = readPiSettings(session);
+    const policy = { ...settings.threads, retry };
     this.session = session;
     this.brokenRestrictions = [...settings.brokenRestrictions, ...unreadable];
     this.wording = {
@@ -67,10 +66,10 @@ export class Runtime {
     this.#folder =
       survivors?.folder ??
       (file ? weftPath("threads", ctx.sessionManager.getSessionId()) : mkdtempSync(join(tmpdir(), "weft-threads-")));
-    this.#sessionLock = file ? new Lock(`session ${realPath(file)}`) : undefined;
+    this.#sessionLock = sessionLock(ctx.sessionManager.getSessionId());
     this.store = new Store({ reader: ctx.sessionManager, writer: pi }, clock, policy);
     this.store.halted = survivors?.halted;
-    const owner = !this.store.halted && this.#sessionLock?.tryAcquire("Another Pi");
+    const owner = !this.store.halted && this.#sessionLock.tryAcquire("Another Pi");
     if (owner)
       this.store.halted = `${owner} has this session open, so Weft is read-only here. Use that one, or quit it and reopen the session.`;
     // Nothing subscribes before this, so nothing can act on a state that recovery has yet to correct.
@@ -169,17 +168,19 @@ export class Runtime {
   async close(reason: "quit" | "reload" | "new" | "resume" | "fork"): Promise<void> {
     this.waker.close();
     if (reason !== "reload") await this.stopAll(reason === "quit" ? "Pi quit." : "The user left the session.");
-    this.workshop.handingOver = reason === "reload";
+    const tickets = reason === "reload" ? [...this.workshop.handOver(), ...this.#sessionLock.handOver()] : [];
+    clearTimeout(this.#remainsTimer);
     this.supervisor.close();
     this.workshop.keepClaims([]);
     const { halted } = this.store;
     this.store.halted = "The session has ended.";
-    this.#sessionLock?.release();
+    this.#sessionLock.release();
     if (reason === "reload") {
       leaveSurvivors(this.workshop.sessionId, {
         hosts: this.#pool.detach(),
         held: this.conductor.held,
         halted,
+        tickets,
         folder: this.#folder,
       });
     } else if (this.#isTemporary) rmSync(this.#folder, { recursive: true, force: true });
@@ -192,7 +193,7 @@ export class Runtime {
 
   #restore(kind: Reopening["kind"]): void {
     const { sessionManager } = this.session.ctx;
-    const damage = restore(this.store, {
+    const { damage, unsettled } = restore(this.store, {
       kind,
       sessionId: sessionManager.getSessionId(),
       branch: sessionManager.getBranch(),
@@ -200,6 +201,22 @@ export class Runtime {
     });
     const warning = this.store.readOnly ?? damage;
     if (warning) this.session.notify(`Weft: ${warning}`, "warning");
+    if (!this.store.readOnly) this.#awaitRemains(unsettled, Date.now() + LIMITS.shutdownGraceMs);
+  }
+
+  /** A crashed Pi's hosts finish their last replies for a few seconds, and a quick reopening comes before that. */
+  #awaitRemains(orphans: readonly Thread[], until: number): void {
+    clearTimeout(this.#remainsTimer);
+    const look = (): void => {
+      const found = orphans.map((orphan) => ({ orphan, remains: remainsOf(orphan) }));
+      for (const { orphan, remains } of found) if (remains) settleOrphan(this.store, orphan, remains);
+      this.#awaitRemains(
+        found.flatMap(({ orphan, remains }) => (remains ? [] : [orphan])),
+        until,
+      );
+    };
+    if (orphans.length > 0 && Date.now() < until)
+      this.#remainsTimer = setTimeout(this.session.guard(look), REMAINS_POLL_MS);
   }
 
   /** Tells the user what only they can act on. */

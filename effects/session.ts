@@ -20,6 +20,9 @@ export class Session {
   readonly settings: Settings;
   /** Set while a goal is active: nobody may be watching, so dialogs expire. */
   unattended = false;
+  /** The terminal puts in one that can scroll. */
+  showConfirm = (title: string, message: string, signal: AbortSignal): Promise<boolean> =>
+    this.ctx.ui.confirm(title, message, { signal });
   readonly #closing = new AbortController();
   readonly #dialogListeners = new Set<() => void>();
   #lastDialog: Promise<unknown> = Promise.resolve();
@@ -96,10 +99,7 @@ export class Session {
 
   /** True on a yes, false on a no, `undefined` when nobody answered. */
   confirm(title: string, message: string, caller?: AbortSignal): Promise<boolean | undefined> {
-    return this.dialog(
-      (signal) => this.ctx.ui.confirm(withoutControls(title), withoutControls(message), { signal }),
-      caller,
-    );
+    return this.dialog((signal) => this.showConfirm(withoutControls(title), withoutControls(message), signal), caller);
   }
 
   /** `wanted`, or `weft_<wanted>` when another extension holds that tool name. */

@@ -27,7 +27,7 @@ function threadAlarm(thread: Thread, stopGraceMs: number): Omit<Alarm, "key"> | 
   }
   if (thread.workingSince === undefined) return undefined;
   const { deadlineMs } = thread.spec;
-  const zero = thread.workingSince - thread.workedMs;
+  const zero = thread.workingSince - thread.workedMs + thread.heldMs;
   if (!thread.warned) return { at: zero + deadlineMs * LIMITS.wrapUpShare, command: hear({ kind: "wrapUpDue" }) };
   const reason = `Its deadline of ${formatDuration(deadlineMs)} passed.`;
   return { at: zero + deadlineMs, command: { type: "interrupt", threadIds: [thread.id], reason, force: false } };
@@ -45,9 +45,13 @@ export function alarms(state: State, { now, policy, spend }: Circumstances): Ala
     result.push({ key: `retry ${goal.retryAt}`, at: goal.retryAt, command: { type: "wakeGoal" } });
   }
   const timeLimitMs = goal?.options.limits.timeMs;
-  if (timeLimitMs !== undefined && goal?.phase !== "wrappingUp") {
-    const at = now + timeLimitMs - spend.timeMs;
-    result.push({ key: `time ${at}`, at, command: { type: "checkLimits" } });
-  }
-  return result;
+  if (timeLimitMs === undefined) return result;
+  const at = now + timeLimitMs - spend.timeMs;
+  if (goal?.phase !== "wrappingUp") return [...result, { key: `time ${at}`, at, command: { type: "checkLimits" } }];
+  // The wrap-up waits for the parent's running tool, which may never return.
+  const reason = `${goal.reason} The turn did not end by itself, and was aborted.`;
+  return [
+    ...result,
+    { key: `overrun ${at}`, at: at + policy.stopGraceMs, command: { type: "pauseGoal", cause: "overrun", reason } },
+  ];
 }

@@ -5,7 +5,7 @@ import type { Report } from "../reducers/thread-events.ts";
 import { GOAL_STOP_REASON, isReview } from "./decide-goal.ts";
 import { resumeEvent } from "./decide-thread.ts";
 import type { Circumstances, Fault } from "./decision.ts";
-import { activeGoal, type State, type Thread } from "./state.ts";
+import { activeGoal, openThreads, providerOf, type State, type Thread } from "./state.ts";
 
 /** How one leg of a thread ended. */
 export type Outcome =
@@ -50,7 +50,9 @@ function afterFault(
   const delayMs =
     fault.retryAfterMs ?? Math.min(policy.retry.baseDelayMs * 2 ** (failures - 1), LIMITS.threadBackOffMaxMs);
   if (passing && failures <= retries && delayMs <= LIMITS.threadBackOffMaxMs) {
-    return { type: "thread.backed_off", at, threadId, until: at + delayMs, cause, rateLimited, failures };
+    const text = clip(report.text, LIMITS.causeChars);
+    const partial = { text, chars: text.length, files: report.files };
+    return { type: "thread.backed_off", at, threadId, until: at + delayMs, cause, rateLimited, failures, partial };
   }
   if (fallback) return { type: "thread.fell_back", at, threadId, model: fallback, cause };
   return { type: "thread.failed", at, threadId, report };
@@ -80,6 +82,15 @@ export function decideRun(state: State, command: RunCommand, circumstances: Circ
     case "ended": {
       if (phase === "backingOff") return [];
       const ended = ending(thread, news.outcome, circumstances);
+      if (ended.type === "thread.backed_off" && ended.rateLimited) {
+        const sharers = openThreads(state).filter(
+          (other) => other !== thread && other.phase === "working" && providerOf(other) === providerOf(thread),
+        );
+        return [
+          ended,
+          ...sharers.map(({ id }): WeftEvent => ({ type: "thread.held", ...common, threadId: id, until: ended.until })),
+        ];
+      }
       const goal = activeGoal(state);
       const goalIsBack = goal && goal.id === thread.goalId && goal.phase !== "wrappingUp" && !isReview(thread);
       // The goal was resumed while this thread was still stopping for it.

@@ -32,7 +32,7 @@ export const emptyReport = (cause: string): Report => ({ text: "", chars: 0, fil
 export function stopEvents(thread: Thread, reason: string, force: boolean, at: number): WeftEvent[] {
   const threadId = thread.id;
   if (thread.status === "queued" || thread.phase === "backingOff") {
-    return [{ type: "thread.stopped", at, threadId, report: emptyReport(reason) }];
+    return [{ type: "thread.stopped", at, threadId, report: { ...emptyReport(reason), ...thread.backOff?.partial } }];
   }
   const needless = !isOpen(thread) || (thread.stop && (thread.stop.force || !force));
   return needless ? [] : [{ type: "thread.stop_requested", at, threadId, reason, force }];
@@ -103,6 +103,10 @@ function steer(thread: Thread, { steerId, message }: ThreadCommand & { type: "st
   return checkLength("message", message) ?? [{ type: "thread.steered", at, threadId: thread.id, steerId, message }];
 }
 
+/** Whether the next step of its chain has yet to be handed its report. */
+export const isAwaited = (state: State, thread: Thread): boolean =>
+  openThreads(state).some(({ after, turns }) => after === thread.id && turns === 0);
+
 export function decideThread(state: State, command: ThreadCommand, circumstances: Circumstances): Decision {
   const at = circumstances.now;
   if (command.type === "spawn")
@@ -128,6 +132,8 @@ export function decideThread(state: State, command: ThreadCommand, circumstances
     }
     case "close":
       if (running) return new Refusal("running", `${running.name} is ${running.status}. Interrupt it first.`);
+      if (threads.some((thread) => isAwaited(state, thread)))
+        return new Refusal("in_chain", "The next step of its chain still needs its report.");
       return threads.flatMap(({ id, status }) =>
         status === "closed" ? [] : [{ type: "thread.closed", at, threadId: id }],
       );

@@ -11,7 +11,8 @@ import { activeGoal, type Goal, hasUnmergedWork, openThreadsOf, type State, wort
 /** What happens to an active goal as the model works. */
 export type TurnCommand =
   | { type: "endTurn"; progress: boolean }
-  | { type: "failTurn"; fault: Fault }
+  /** `recovered` says that the provider has answered since its last failure. */
+  | { type: "failTurn"; fault: Fault; recovered: boolean }
   | { type: "sleepGoal" }
   | { type: "wakeGoal" }
   | { type: "checkLimits" }
@@ -38,13 +39,20 @@ function endTurn(state: State, goal: Goal, progress: boolean, circumstances: Cir
   return [ended, ...pauseEvents(state, goal, "stall", reason, at)];
 }
 
-function failTurn(state: State, goal: Goal, fault: Fault, at: number): WeftEvent[] {
+function failTurn(
+  state: State,
+  goal: Goal,
+  { fault, recovered }: TurnCommand & { type: "failTurn" },
+  at: number,
+): WeftEvent[] {
   const cause = clip(fault.message, LIMITS.causeChars);
   if (fault.kind !== "rateLimit" && fault.kind !== "transient") return pauseEvents(state, goal, "error", cause, at);
-  const doubled = LIMITS.goalBackOffFirstMs * 2 ** (goal.outage?.failures ?? 0);
+  const outage = recovered ? undefined : goal.outage;
+  const failures = (outage?.failures ?? 0) + 1;
+  const doubled = LIMITS.goalBackOffFirstMs * 2 ** (failures - 1);
   const until = at + (fault.retryAfterMs ?? Math.min(doubled, LIMITS.goalBackOffMaxMs));
-  if (until - (goal.outage?.since ?? at) <= LIMITS.goalBackOffTotalMs) {
-    return [{ type: "goal.backed_off", at, goalId: goal.id, until, cause }];
+  if (until - (outage?.since ?? at) <= LIMITS.goalBackOffTotalMs) {
+    return [{ type: "goal.backed_off", at, goalId: goal.id, until, cause, failures }];
   }
   return pauseEvents(state, goal, "error", `The provider stays unavailable for more than 12 hours: ${cause}`, at);
 }
@@ -97,7 +105,7 @@ export function decideTurn(state: State, command: TurnCommand, circumstances: Ci
       if (phase === "working") return endTurn(state, goal, command.progress, circumstances);
       return phase === "wrappingUp" ? pauseEvents(state, goal, "limit", goal.reason ?? "", at) : [];
     case "failTurn":
-      if (phase === "working") return failTurn(state, goal, command.fault, at);
+      if (phase === "working") return failTurn(state, goal, command, at);
       return phase === "wrappingUp" ? pauseEvents(state, goal, "limit", goal.reason ?? "", at) : [];
     case "sleepGoal":
       return phase === "working" ? [{ type: "goal.slept", at, goalId }] : [];

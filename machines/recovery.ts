@@ -10,14 +10,18 @@ export interface Restore {
   pauseReason?: string;
   /** Whether a process of this Pi still runs the thread, or will. */
   isLive(thread: Thread): boolean;
+  /** Whether this very branch was running it when its Pi ended. */
+  hasCrashed(thread: Thread): boolean;
   /** The report that a child finished after its parent had gone. */
   finishedReport(thread: Thread): Report | undefined;
 }
 
-const ORPHANED = "Its Pi ended, or left this branch, while it ran.";
+/** The causes of an orphan. Only after a crash is the rest of what its child did still this branch's. */
+export const CRASHED = "Its Pi ended while it ran.";
+export const LEFT_BEHIND = "It was running at this point of the session, and went on elsewhere.";
 
 /** The events that bring a replayed state in line with what is really running. */
-export function recover(state: State, { at, pauseReason, isLive, finishedReport }: Restore): WeftEvent[] {
+export function recover(state: State, { at, pauseReason, isLive, hasCrashed, finishedReport }: Restore): WeftEvent[] {
   const events: WeftEvent[] = [];
   const goal = activeGoal(state);
   if (goal && pauseReason)
@@ -26,7 +30,12 @@ export function recover(state: State, { at, pauseReason, isLive, finishedReport 
     if (isLive(thread)) continue;
     const report = thread.status === "active" ? finishedReport(thread) : undefined;
     const type = report ? "thread.completed" : "thread.orphaned";
-    events.push({ type, at, threadId: thread.id, report: report ?? emptyReport(ORPHANED) });
+    events.push({
+      type,
+      at,
+      threadId: thread.id,
+      report: report ?? emptyReport(hasCrashed(thread) ? CRASHED : LEFT_BEHIND),
+    });
   }
   return events;
 }

@@ -11,20 +11,30 @@ export interface CallSummary {
 export class RepetitionWatch {
   readonly #seen = new Set<string>();
   #repeats = 0;
+  #fruitless = 0;
 
   /** Notes one response's calls, and returns whether any of them was progress. */
   observe(calls: readonly CallSummary[]): boolean {
+    if (calls.length === 0) return false;
     const fresh = calls.filter(({ fingerprint }) => !this.#seen.has(fingerprint));
-    this.#repeats = calls.length > 0 && fresh.length === 0 ? this.#repeats + 1 : 0;
+    this.#repeats = fresh.length === 0 ? this.#repeats + 1 : 0;
     for (const { fingerprint } of fresh) this.#seen.add(fingerprint);
     for (const oldest of this.#seen) {
       if (this.#seen.size <= LIMITS.rememberedCalls) break;
       this.#seen.delete(oldest);
     }
-    return fresh.some(({ useful }) => useful);
+    const isProgress = fresh.some(({ useful }) => useful);
+    this.#fruitless = isProgress ? 0 : this.#fruitless + 1;
+    return isProgress;
+  }
+
+  /** A turn has ended or news has come, so the count starts again. */
+  breakStreak(): void {
+    this.#repeats = 0;
+    this.#fruitless = 0;
   }
 
   get isEndless(): boolean {
-    return this.#repeats >= LIMITS.repeatedResponses;
+    return this.#repeats >= LIMITS.repeatedResponses || this.#fruitless >= LIMITS.fruitlessResponses;
   }
 }

@@ -34,6 +34,7 @@ export const threadMachine = setup({ types: { events: {} as { type: ThreadEventT
         working: {
           on: {
             "thread.warned": {},
+            "thread.held": {},
             "thread.fell_back": {},
             "thread.rehosted": {},
             "thread.asked": "asking",
@@ -56,7 +57,8 @@ export const threadMachine = setup({ types: { events: {} as { type: ThreadEventT
     done: finished,
     failed: finished,
     stopped: finished,
-    orphaned: finished,
+    // Its host may still have been finishing when the session was reopened.
+    orphaned: { on: { ...finished.on, "thread.completed": "done" } },
     closed: { type: "final" },
   },
 });

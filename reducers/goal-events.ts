@@ -10,7 +10,7 @@ export const GoalOptions = Type.Object({
 });
 export type GoalOptions = Static<typeof GoalOptions>;
 
-const PauseCause = Type.Enum(["user", "model", "stall", "limit", "error", "restore"]);
+const PauseCause = Type.Enum(["user", "model", "stall", "limit", "overrun", "error", "restore"]);
 export type PauseCause = Static<typeof PauseCause>;
 
 const fields = <Properties extends TProperties>(properties: Properties) =>
@@ -22,7 +22,12 @@ export const GOAL_EVENTS = {
   "goal.edited": fields({ objective: Type.String() }),
   "goal.turn_ended": fields({ progress: Type.Boolean() }),
   "goal.slept": fields({}),
-  "goal.backed_off": fields({ until: Type.Number(), cause: Type.String() }),
+  "goal.backed_off": fields({
+    until: Type.Number(),
+    cause: Type.String(),
+    /** Failures since the provider last answered, this one included. */
+    failures: Type.Number(),
+  }),
   "goal.woke": fields({}),
   "goal.blocker_claimed": fields({ evidence: Type.String() }),
   "goal.verification_started": fields({ evidence: Type.String() }),

@@ -57,7 +57,10 @@ export const reduceGoal = (current: GoalData, event: GoalEvent): GoalData =>
         goal.blocker = goal.blocker?.claimedThisTurn ? { ...goal.blocker, claimedThisTurn: false } : undefined;
         break;
       case "goal.backed_off":
-        goal.outage = { since: goal.outage?.since ?? event.at, failures: (goal.outage?.failures ?? 0) + 1 };
+        goal.outage = {
+          since: event.failures > 1 && goal.outage ? goal.outage.since : event.at,
+          failures: event.failures,
+        };
         goal.retryAt = event.until;
         goal.reason = event.cause;
         break;

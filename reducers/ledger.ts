@@ -22,6 +22,9 @@ export class Ledger {
   readonly #spend = new Map<string, Spend>();
   readonly #meters = new Map<string | null, Meter | undefined>();
 
+  /** Over all branches: a minute that two of them share has passed only once. */
+  #countedUntil = 0;
+
   has(entryId: string): boolean {
     return this.#meters.has(entryId);
   }
@@ -35,7 +38,8 @@ export class Ledger {
       } else if (fact.kind === "events") {
         for (const event of fact.events) {
           if (meter && event.at > meter.countedUntil) {
-            this.#charge(meter.goalId, { timeMs: event.at - meter.countedUntil });
+            this.#charge(meter.goalId, { timeMs: this.#uncounted(meter, event.at) });
+            this.#countedUntil = Math.max(this.#countedUntil, event.at);
             meter = { goalId: meter.goalId, countedUntil: event.at };
           }
           if (isGoalEvent(event)) meter = this.#follow(meter, event);
@@ -50,11 +54,15 @@ export class Ledger {
     const spend = this.#spend.get(goalId) ?? NO_SPEND;
     const meter = live && this.#meters.get(live.leafId);
     if (!live || meter?.goalId !== goalId) return spend;
-    return addSpend(spend, { timeMs: Math.max(0, live.now - meter.countedUntil) });
+    return addSpend(spend, { timeMs: this.#uncounted(meter, live.now) });
   }
 
   get goalIds(): string[] {
     return [...this.#spend.keys()];
+  }
+
+  #uncounted(meter: Meter, now: number): number {
+    return Math.max(0, now - Math.max(meter.countedUntil, this.#countedUntil));
   }
 
   #follow(meter: Meter | undefined, event: GoalEvent): Meter | undefined {
@@ -64,8 +72,9 @@ export class Ledger {
       this.#charge(event.goalId, event.spend);
       this.carriedInto.add(event.sessionId);
     }
-    if (STARTS.has(event.type)) return { goalId: event.goalId, countedUntil: event.at };
-    return STOPS.has(event.type) ? undefined : meter;
+    if (!STARTS.has(event.type)) return STOPS.has(event.type) ? undefined : meter;
+    this.#countedUntil = event.at;
+    return { goalId: event.goalId, countedUntil: event.at };
   }
 
   #charge(goalId: string | undefined, more: Partial<Spend>): void {

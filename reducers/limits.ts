@@ -17,6 +17,10 @@ export const LIMITS = {
   stallTurns: 3,
   /** Responses in a row that only repeat earlier calls. */
   repeatedResponses: 20,
+  /** Responses in a row whose calls all fail, repeat or only look. */
+  fruitlessResponses: 50,
+  /** A wait that blocks this long is patience, not repetition. */
+  patientWaitMs: 10_000,
   rememberedCalls: 512,
   goalBackOffFirstMs: 10_000,
   goalBackOffMaxMs: 15 * 60_000,

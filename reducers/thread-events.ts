@@ -67,7 +67,11 @@ export const THREAD_EVENTS = {
     rateLimited: Type.Boolean(),
     /** Failures in a row, this one included. */
     failures: Type.Number(),
+    /** What a stop during the wait would report. */
+    partial: Report,
   }),
+  /** Another thread's rate limit holds this one back too. */
+  "thread.held": fields({ until: Type.Number() }),
   "thread.retried": fields({}),
   "thread.fell_back": fields({ model: Type.String(), cause: Type.String() }),
   "thread.rehosted": fields({ cause: Type.String() }),

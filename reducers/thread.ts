@@ -20,6 +20,9 @@ interface Attempt {
   /** Working time up to `workingSince`. Queueing, asking and backing off do not count. */
   readonly workedMs: number;
   readonly workingSince?: number;
+  /** How long cool-downs have held it back, which its deadline makes up for. */
+  readonly heldMs: number;
+  readonly heldUntil: number;
   readonly attemptUsage: Usage;
   readonly attemptTurns: number;
   readonly question?: { readonly text: string; readonly number: number; readonly reminded: boolean };
@@ -28,7 +31,12 @@ interface Attempt {
   readonly warned: boolean;
   readonly rehosted: boolean;
   readonly failures: number;
-  readonly backOff?: { readonly until: number; readonly cause: string; readonly rateLimited: boolean };
+  readonly backOff?: {
+    readonly until: number;
+    readonly cause: string;
+    readonly rateLimited: boolean;
+    readonly partial: Report;
+  };
   readonly stop?: { readonly at: number; readonly reason: string; readonly force: boolean; readonly stuck: boolean };
   readonly report?: Report;
 }
@@ -63,6 +71,8 @@ function beginAttempt(attempt: number, { task, batch, goalId }: Pick<Attempt, "t
     startedAt: undefined,
     endedAt: undefined,
     workedMs: 0,
+    heldMs: 0,
+    heldUntil: 0,
     attemptUsage: NO_USAGE,
     attemptTurns: 0,
     question: undefined,
@@ -134,9 +144,18 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
         thread.warned = true;
         break;
       case "thread.backed_off":
-        thread.backOff = { until: event.until, cause: event.cause, rateLimited: event.rateLimited };
+        thread.backOff = {
+          until: event.until,
+          cause: event.cause,
+          rateLimited: event.rateLimited,
+          partial: event.partial,
+        };
         thread.failures = event.failures;
         stopClock(thread, event.at);
+        break;
+      case "thread.held":
+        thread.heldMs += Math.max(0, event.until - Math.max(event.at, thread.heldUntil));
+        thread.heldUntil = Math.max(event.until, thread.heldUntil);
         break;
       case "thread.retried":
         thread.backOff = undefined;

@@ -1,4 +1,4 @@
-import type { ExtensionCommandContext, RegisteredCommand } from "@earendil-works/pi-coding-agent";
+import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { lazy } from "../effects/lazy.ts";
 import { messageOf, withoutControls } from "../effects/session.ts";
 import type { Weft } from "./weft.ts";
@@ -18,37 +18,31 @@ export interface Reply {
 
 export type CommandHandler = (weft: Weft, args: string, ctx: ExtensionCommandContext) => Promise<Reply>;
 
-export interface Command {
-  description: string;
-  run: CommandHandler;
-  complete?: RegisteredCommand["getArgumentCompletions"];
-}
-
 export const done = (message: string, more?: Partial<Reply>): Reply => ({ ok: true, code: "ok", message, ...more });
 export const refused = ({ code, message }: { code: string; message: string }): Reply => ({ ok: false, code, message });
 
 const JSON_FLAG = /^\s*--json(?:\s+|$)/;
 const loadHeadless = lazy(() => import("./headless.ts"));
 
-/** Registers a slash command that answers people with a message, and scripts (`--json`) with one object. */
-export function registerCommand(weft: Weft, name: string, command: Command): void {
+/** Runs `/name args`, and answers people with a message and scripts (`--json`) with one object. */
+export async function runCommand(
+  weft: Weft,
+  name: string,
+  args: string,
+  run: (args: string) => Promise<Reply>,
+): Promise<void> {
   const { session } = weft;
-  session.pi.registerCommand(name, {
-    description: command.description,
-    getArgumentCompletions: command.complete,
-    async handler(args, ctx) {
-      const wantsJson = JSON_FLAG.test(args);
-      const leafBefore = ctx.sessionManager.getLeafId();
-      const reply = await command
-        .run(weft, args.replace(JSON_FLAG, ""), ctx)
-        .catch((error: unknown) => refused({ code: "error", message: messageOf(error) }));
-      if (session.closed) return;
-      const { ok, code, message } = reply;
-      const json = wantsJson ? JSON.stringify({ ok, code, message, state: await weft.snapshot() }) : undefined;
-      if (!ctx.hasUI) await (await loadHeadless()).answerScript(session, { args, leafBefore, reply, json });
-      else if (json || !ok || !weft.styleOutput) session.notify(json ?? message, ok ? "info" : "error");
-      else if (!reply.shown) ctx.ui.notify(weft.styleOutput(withoutControls(message)));
-      await reply.afterwards?.();
-    },
-  });
+  const { ctx } = session;
+  const wantsJson = JSON_FLAG.test(args);
+  const leafBefore = ctx.sessionManager.getLeafId();
+  const reply = await run(args.replace(JSON_FLAG, "")).catch((error: unknown) =>
+    refused({ code: "error", message: messageOf(error) }),
+  );
+  if (session.closed) return;
+  const { ok, code, message } = reply;
+  const json = wantsJson ? JSON.stringify({ ok, code, message, state: await weft.snapshot() }) : undefined;
+  if (!ctx.hasUI) await (await loadHeadless()).answerScript(session, { name, args, leafBefore, reply, json });
+  else if (json || !ok || !weft.styleOutput) session.notify(json ?? message, ok ? "info" : "error");
+  else if (!reply.shown) ctx.ui.notify(weft.styleOutput(withoutControls(message)));
+  await reply.afterwards?.();
 }

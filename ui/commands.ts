@@ -1,6 +1,5 @@
-import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { lazy } from "../effects/lazy.ts";
-import { type CommandHandler, registerCommand } from "./command.ts";
+import { type CommandHandler, runCommand } from "./command.ts";
 import type { Weft } from "./weft.ts";
 
 const loadGoal = lazy(() => import("./goal/command.ts"));
@@ -30,16 +29,21 @@ const COMMANDS: Record<string, [description: string, run: CommandHandler]> = {
 
 /** Registers every slash command. The code behind each loads at its first use. */
 export function registerCommands(weft: Weft): void {
+  const { pi } = weft.session;
   for (const [name, [description, run]] of Object.entries(COMMANDS)) {
-    const complete = async (typed: string): Promise<AutocompleteItem[] | null> =>
-      (await loadCompletions()).complete(weft, name, typed);
-    registerCommand(weft, name, { description, run, complete });
+    pi.registerCommand(name, {
+      description,
+      getArgumentCompletions: async (typed) => (await loadCompletions()).complete(weft, name, typed),
+      handler: (args, ctx) => runCommand(weft, name, args, (rest) => run(weft, rest, ctx)),
+    });
   }
-  const { pi, ctx } = weft.session;
   // Pi ends a command's name only at a space, so a brief pasted below "/goal" would go to the model as chat.
-  pi.on("input", ({ text }) => {
-    const isOurs = ctx.hasUI && /^\/goal[\t\r\n]/.test(text) && pi.getCommands().some(({ name }) => name === "goal");
-    if (isOurs) pi.sendUserMessage(text.replace("/goal", "/goal "), { expandPromptTemplates: true });
+  pi.on("input", async ({ text }) => {
+    const isOurs = /^\/goal[\t\r\n]/.test(text) && pi.getCommands().some(({ name }) => name === "goal");
+    if (isOurs)
+      await runCommand(weft, "goal", text.slice("/goal".length), async (rest) =>
+        (await loadGoal()).goalCommand(weft, rest),
+      );
     return { action: isOurs ? "handled" : "continue" };
   });
 }

@@ -1,8 +1,9 @@
+import { MAX_DELAY_MS } from "../effects/clock.ts";
 import type { HostPool } from "../effects/hosts/host-pool.ts";
 import { takeSurvivors } from "../effects/hosts/survivors.ts";
 import { Runtime } from "../effects/runtime.ts";
 import type { Session } from "../effects/session.ts";
-import { plural } from "../reducers/text.ts";
+import { oneLine, plural } from "../reducers/text.ts";
 import { registerGoalTool } from "./goal/tool.ts";
 
 export { snapshot } from "./reports/snapshot.ts";
@@ -24,12 +25,28 @@ function guardLeaving(runtime: Runtime): void {
   session.pi.on("session_tree", () => runtime.moved());
 }
 
+/** Another extension's dialog cannot be made to expire, so a goal that it holds up pauses and says why. */
+function watchForeignDialogs({ session, store, conductor }: Runtime): void {
+  let timer: NodeJS.Timeout | undefined;
+  session.pi.on("ui_prompt_start", ({ kind, title }) => {
+    if (kind === "custom" || kind === "editor" || !session.unattended || !conductor.running) return;
+    const reason = `Nobody answered another extension's dialog: ${oneLine(title ?? "", 200)}`;
+    const pause = session.guard(() => store.dispatch({ type: "pauseGoal", cause: "overrun", reason }));
+    clearTimeout(timer);
+    // A little later than Weft's own dialogs expire.
+    timer = setTimeout(pause, Math.min(session.settings.goal.dialogTimeoutMs + 1000, MAX_DELAY_MS));
+  });
+  session.pi.on("ui_prompt_end", () => clearTimeout(timer));
+  session.onClose(() => clearTimeout(timer));
+}
+
 /** Brings goals and threads to life in this session. */
 export async function startCore(session: Session, pool: HostPool, threadTool: string): Promise<Runtime> {
   const survivors = takeSurvivors(session.ctx.sessionManager.getSessionId());
   const runtime = new Runtime(session, pool, threadTool, survivors);
   registerGoalTool(runtime);
   guardLeaving(runtime);
+  watchForeignDialogs(runtime);
   await runtime.start(survivors);
   return runtime;
 }

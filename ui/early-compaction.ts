@@ -12,7 +12,13 @@ export async function compactEarly(
   const { session } = weft;
   const { ctx } = session;
   const isTaken = event.entries.some(({ type }) => type === "compaction");
-  if (event.outcome !== "completed" || ctx.signal?.aborted || isTaken) return undefined;
+  const goal = weft.runtime?.store.state.goal;
+  // A spent budget buys no summary, and neither does the last reply of a script, which Pi would then not print.
+  const isEnding =
+    goal?.phase === "wrappingUp" ||
+    weft.runtime?.conductor.isClosing ||
+    (!ctx.hasUI && event.toolResults.length === 0 && goal?.status !== "active");
+  if (isEnding || event.outcome !== "completed" || ctx.signal?.aborted || isTaken) return undefined;
   ctx.ui.setStatus("weft-compaction", "compacting");
   try {
     const stored = event.context.contextEntries.filter(({ sourceEntry }) =>

@@ -43,5 +43,9 @@ export function registerEveryday(weft: Weft, offersThreads: boolean): void {
     await (await loadGuidance()).addGuidance(weft, event.systemPromptOptions, offersThreads);
     await (await loadHooks()).armHooks(weft, event.messageType === "user");
   });
+  // A goal that outlives a reload can end before any run starts.
+  weft.whenLoaded(
+    async ({ store }) => store.state.goal?.status === "active" && (await loadHooks()).armApprovedHooks(weft),
+  );
   watchContext(weft);
 }

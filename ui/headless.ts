@@ -3,11 +3,16 @@ import { type Session, withoutControls } from "../effects/session.ts";
 import type { Reply } from "./command.ts";
 
 interface Answer {
+  name: string;
   args: string;
   leafBefore: string | null;
   reply: Reply;
   json: string | undefined;
 }
+
+const promptsLeft = parseArgs(process.argv.slice(2)).messages;
+/** The status of the first command that failed. A later look at the log must not hide it. */
+let firstFailure = 0;
 
 /** Pi points `process.stdout.write` at stderr in these modes; the stream's own method still reaches stdout. */
 function print(text: string): Promise<unknown> {
@@ -17,7 +22,7 @@ function print(text: string): Promise<unknown> {
 }
 
 /** Gives a command's reply in print or JSON mode: the answer on stdout, remarks on stderr, and an exit status. */
-export async function answerScript(session: Session, { args, leafBefore, reply, json }: Answer): Promise<void> {
+export async function answerScript(session: Session, { name, args, leafBefore, reply, json }: Answer): Promise<void> {
   const { sessionManager, mode } = session.ctx;
   const branch = sessionManager.getBranch();
   const modelSpoke = branch
@@ -26,13 +31,17 @@ export async function answerScript(session: Session, { args, leafBefore, reply, 
   const isAnswer = reply.ok && !modelSpoke && (mode === "print" || reply.code === "state");
   if (json || isAnswer) await print(withoutControls(json ?? reply.message));
   else session.notify(reply.message);
-  const isLastPrompt = parseArgs(process.argv.slice(2)).messages.at(-1)?.endsWith(args) ?? true;
+  const isThis = (prompt: string): boolean =>
+    prompt.startsWith(`/${name}`) && prompt.replace(/^\S+/, "").trim() === args.trim();
+  promptsLeft.splice(0, promptsLeft.findIndex(isThis) + 1);
+  const isLastPrompt = promptsLeft.length === 0;
   // Pi ends by printing the session's last reply and judging it, however old. That is not this command's answer.
   if (isLastPrompt && mode === "print" && (json || !modelSpoke))
     process.stdout._write = (_chunk, _encoding, next) => next();
-  if (!isLastPrompt && reply.ok) return;
+  firstFailure ||= reply.exitStatus ?? (reply.ok ? 0 : 1);
+  if (!isLastPrompt && firstFailure === 0) return;
   process.once("exit", (status) => {
     const bySignal = status > 128;
-    if (!bySignal) process.exitCode = reply.exitStatus ?? (reply.ok ? 0 : 1);
+    if (!bySignal) process.exitCode = firstFailure;
   });
 }

@@ -1,6 +1,8 @@
-import { approvedHooks } from "../effects/hooks/approved.ts";
+import { approvedHooks, hooksSubject } from "../effects/hooks/approved.ts";
 import { type HookEvent, type Hooks, runHooks } from "../effects/hooks/hook.ts";
+import { findHookFile } from "../effects/hooks/hook-file.ts";
 import { oncePerSession } from "../effects/session.ts";
+import { trustOf } from "../effects/trust.ts";
 import type { Weft } from "./weft.ts";
 
 const GOAL_ENDINGS = new Set(["goal.completed", "goal.blocked", "goal.paused"]);
@@ -50,4 +52,10 @@ export async function armHooks(weft: Weft, reread: boolean): Promise<void> {
   current.hooks = await approvedHooks(weft.session, reread);
   if (current.hooks && !current.isBound) bind(weft);
   current.isBound ||= current.hooks !== undefined;
+}
+
+/** The same without a question, which cannot be asked while a session starts. */
+export async function armApprovedHooks(weft: Weft): Promise<void> {
+  const file = findHookFile(weft.session.ctx.cwd);
+  if (file && trustOf(weft.session, hooksSubject(file, [])) === "approved") await armHooks(weft, false);
 }

@@ -28,3 +28,6 @@ export function git(cwd: string, args: string[], options: GitOptions = {}): Prom
 
 /** Splits the output of a command that was given `-z`. */
 export const nulSeparated = (output: string): string[] => output.split("\0").filter(Boolean);
+
+export const untrackedFiles = async (root: string): Promise<string[]> =>
+  nulSeparated(await git(root, ["ls-files", "-z", "--others", "--exclude-standard"]));

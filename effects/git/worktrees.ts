@@ -10,18 +10,18 @@ import type { Store } from "../log/store.ts";
 import { realPath, weftPath } from "../paths.ts";
 import { git } from "./git.ts";
 import { mergeInto, rebaseWorktree, stillMarked } from "./merge.ts";
-import { changedFiles, headOf, snapshot } from "./snapshot.ts";
+import { changedFiles, headOf, nestedWork, snapshot } from "./snapshot.ts";
 
 /** Kept beside a worktree, for other branches and for `/weft prune`, which have no log to ask. */
 export interface Label {
   checkout: string;
+  sessionId: string;
   visit?: string;
   /** A commit whose content the checkout has. The worktree is disposable while it equals this. */
   merged: string;
 }
 
 export const labelFile = (path: string): string => `${path}.json`;
-export const setupFile = (path: string): string => `${path}.ready`;
 export const isWorktree = (path: string): boolean => existsSync(join(path, ".git"));
 
 export const readLabel = (path: string): Label | undefined =>
@@ -37,6 +37,11 @@ type Change = WorktreeEvent extends infer Event
   : never;
 
 const listed = (files: string[]): string[] => files.slice(0, LIMITS.listedFiles);
+
+/** Everything in a worktree that `base` lacks. */
+export const differences = async (path: string, base: string, head: string): Promise<string[]> => [
+  ...new Set([...(await changedFiles(path, base, head)), ...(await nestedWork(path, base, head))]),
+];
 
 /** The worktrees of one session: making, entering, measuring and merging them. */
 export class Worktrees {
@@ -76,7 +81,7 @@ export class Worktrees {
     const worktree = worktreeOf(this.#store.state, thread);
     if (!worktree || !this.#isOurs(worktree)) return undefined;
     const head = await snapshot(worktree.path, worktree.base);
-    const files = listed(await changedFiles(worktree.path, worktree.base, head));
+    const files = listed(await differences(worktree.path, worktree.base, head));
     this.#record(thread, { type: "worktree.changed", head, files });
     return files;
   }
@@ -94,6 +99,14 @@ export class Worktrees {
         `Nothing was changed. Conflict markers remain in: ${marked.join(", ")}. Resume ${thread.name} to resolve them.`,
       );
     }
+    const nested = await nestedWork(worktree.path, worktree.base, head, checkout);
+    if (nested.length > 0) {
+      const where = `${listed(nested).join(", ")} in ${worktree.path}`;
+      return new Refusal(
+        "nested_repository",
+        `Nothing was changed. A merge cannot carry work inside a submodule or nested repository: ${where}. Move that work over by hand, or have ${thread.name} undo it or remove the nested .git.`,
+      );
+    }
     const result = await mergeInto(checkout, worktree.base, head);
     if ("ignored" in result) {
       return new Refusal(
@@ -109,7 +122,11 @@ export class Worktrees {
         `Nothing was changed. Conflicts in: ${files.join(", ")}. Resume ${thread.name}, which then resolves them on the current checkout, and merge again.`,
       );
     }
-    if (this.#isOurs(worktree)) relabel(worktree.path, { merged: head });
+    if (this.#isOurs(worktree)) {
+      // The new base becomes the worktree's HEAD, which keeps it from Git's garbage collection.
+      await git(worktree.path, ["reset", "--quiet", head]);
+      relabel(worktree.path, { merged: head });
+    }
     this.#record(thread, { type: "worktree.merged", base: head, files: listed(result.merged) });
     return result.merged;
   }
@@ -132,7 +149,7 @@ export class Worktrees {
     const path = realPath(weftPath("worktrees", `${basename(checkout)}-${randomUUID().slice(0, 8)}`));
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
     signal.throwIfAborted();
-    relabel(path, { checkout, merged: base });
+    relabel(path, { checkout, sessionId: this.#sessionId, merged: base });
     // Git can trip over another worktree that is half registered, so only the slow part runs in parallel.
     const register = (): Promise<string> =>
       git(checkout, ["worktree", "add", "--detach", "--no-checkout", path, work ?? base]);

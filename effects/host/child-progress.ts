@@ -1,9 +1,11 @@
-import { stat } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { clipStart } from "../../reducers/text.ts";
 import { describeCall } from "../calls.ts";
-import { git, nulSeparated } from "../git/git.ts";
+import { git, nulSeparated, untrackedFiles } from "../git/git.ts";
+import { headOf } from "../git/snapshot.ts";
 import { repositoryRoot, toolPath } from "../paths.ts";
 import { send } from "./channel.ts";
 import type { Launch, Progress } from "./protocol.ts";
@@ -15,19 +17,48 @@ const KEPT_FILES = 2000;
 /** File times lag the clock by up to a scheduler tick. */
 const FILE_TIME_SLACK_MS = 20;
 
+/** What differs from `base`, whether it is unstaged, staged or committed since. */
+async function dirtyFiles(root: string, base: string | undefined): Promise<string[]> {
+  const tracked = base ? ["diff-index", "-z", "--name-only", base] : ["ls-files", "-z"];
+  const lists = await Promise.all([git(root, tracked).then(nulSeparated), untrackedFiles(root)]);
+  return lists
+    .flat()
+    .slice(0, KEPT_FILES)
+    .map((file) => join(root, file));
+}
+
 /** Keeps the parent's picture of one child up to date, at a bounded rate and size. */
 export class ChildProgress {
-  readonly files = new Set<string>();
+  readonly files: Set<string>;
   readonly #launch: Launch;
   readonly #running = new Map<string, { text: string; since: number }>();
   #calls: string[] = [];
   #message: AssistantMessage | undefined;
   #streaming = false;
   #timer: NodeJS.Timeout | undefined;
+  /** The commit that it began on, and the files that were deleted already. */
+  #checkout: { root: string; base: string | undefined; missing: Set<string> } | undefined;
   #scan: Promise<void> = Promise.resolve();
 
   constructor(launch: Launch) {
     this.#launch = launch;
+    this.files = new Set(launch.changedFiles);
+  }
+
+  /** Notes how the checkout stands, without holding up the first request. */
+  begin(): void {
+    const root = this.#launch.writingTools.length > 0 ? repositoryRoot(this.#launch.cwd) : undefined;
+    if (root) this.#queue(async () => this.#start(root));
+  }
+
+  async #start(root: string): Promise<void> {
+    const base = await headOf(root);
+    const dirty = await dirtyFiles(root, base);
+    this.#checkout = { root, base, missing: new Set(dirty.filter((path) => !existsSync(path))) };
+  }
+
+  #queue(scan: () => Promise<void>): void {
+    this.#scan = this.#scan.then(scan).catch(() => {});
   }
 
   get trace(): string {
@@ -53,8 +84,7 @@ export class ChildProgress {
     this.#running.delete(id);
     this.#sendSoon();
     if (since === undefined || !this.#launch.writingTools.includes(tool)) return;
-    if (tool !== "edit" && tool !== "write")
-      this.#scan = this.#scan.then(() => this.#findChanges(since)).catch(() => {});
+    if (tool !== "edit" && tool !== "write") this.#queue(() => this.#findChanges(since));
     else if (!failed && typeof input?.path === "string") this.#changed([toolPath(this.#launch.cwd, input.path)]);
   }
 
@@ -67,12 +97,13 @@ export class ChildProgress {
 
   /** A shell command does not say what it wrote, so Git is asked what has changed since it began. */
   async #findChanges(since: number): Promise<void> {
-    const root = repositoryRoot(this.#launch.cwd);
-    if (!root) return;
-    const dirty = nulSeparated(await git(root, ["ls-files", "-z", "--modified", "--others", "--exclude-standard"]));
-    const paths = dirty.slice(0, KEPT_FILES).map((file) => join(root, file));
-    const times = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)));
-    this.#changed(paths.filter((_path, index) => (times[index]?.ctimeMs ?? 0) >= since - FILE_TIME_SLACK_MS));
+    if (!this.#checkout) return;
+    const { root, base, missing } = this.#checkout;
+    const paths = await dirtyFiles(root, base);
+    const times = await Promise.all(paths.map((path) => lstat(path).catch(() => undefined)));
+    const isChanged = (path: string, index: number): boolean =>
+      times[index] ? times[index].ctimeMs >= since - FILE_TIME_SLACK_MS : !missing.has(path);
+    this.#changed(paths.filter(isChanged));
   }
 
   #changed(paths: string[]): void {

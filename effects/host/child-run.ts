@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, writeFileSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { relative } from "node:path";
 import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
 import type {
@@ -15,10 +15,8 @@ import { LIMITS } from "../../reducers/limits.ts";
 import { clip, head } from "../../reducers/text.ts";
 import type { Report } from "../../reducers/thread-events.ts";
 import { summarizeCalls } from "../calls.ts";
-import { MAX_DELAY_MS } from "../clock.ts";
 import { faultOf } from "../fault.ts";
 import { messageOf } from "../session.ts";
-import { runShell } from "../shell.ts";
 import { send } from "./channel.ts";
 import { ChildGate } from "./child-gate.ts";
 import { ChildMail } from "./child-mail.ts";
@@ -30,6 +28,7 @@ import { ChildWords, NOTE_PREFIX } from "./child-words.ts";
 import { gitReadTool } from "./git-read.ts";
 import { type Launch, type Orders, type Remains, remainsFile, reportFile } from "./protocol.ts";
 import { openTranscript, writePrivate } from "./transcript.ts";
+import { setUpWorktree } from "./worktree-setup.ts";
 
 const GO_ON = "[Automatic] You were cut off. Carry on with your task.";
 const WRAP_UP = "Your time is nearly up. Finish the step you are on, then report what is done and what is left.";
@@ -49,7 +48,7 @@ export class ChildRun {
   #last: AssistantMessage | undefined;
   #headers: Record<string, string> = {};
   #wrapUp: "no" | "due" | "said" = "no";
-  #expectsNote = false;
+  #answered = 0;
   #missingTools: string[] | undefined;
 
   constructor(launch: Launch) {
@@ -107,8 +106,19 @@ export class ChildRun {
 
   async #work(): Promise<void> {
     const launch = this.#launch;
-    const { manager, hasTask, readSteerIds } = openTranscript(launch);
-    await this.#setUpWorktree();
+    const { manager, soFar, readSteerIds } = openTranscript(launch);
+    const hasTask = soFar.some((entry) => entry.type === "message" && entry.message.role === "user");
+    for (const entry of soFar) {
+      if (entry.type === "custom_message" && String(entry.content).includes(NOTE_REQUEST))
+        this.#words.expectsNotes = true;
+      if (entry.type === "message" && entry.message.role === "assistant") this.#words.add(entry.message);
+    }
+    // An earlier leg's remains would be taken for this one's.
+    if (soFar.length > 0) rmSync(remainsFile(launch.transcript), { force: true });
+    await setUpWorktree(launch, this.#progress, this.gate.stopped);
+    this.#progress.begin();
+    // Extensions take the process's folder for the project.
+    if (launch.extensions.length > 0) process.chdir(launch.cwd);
     const handlers: Extension["handlers"] = new Map();
     handlers.set("tool_call", [(event) => this.gate.beforeCall(event as ToolCallEvent)]);
     handlers.set("tool_result", [(event) => this.gate.afterCall(event as ToolResultEvent)]);
@@ -134,28 +144,13 @@ export class ChildRun {
     if (!this.gate.closedBecause) await session.prompt(hasTask ? GO_ON : launch.task, { expandPromptTemplates: false });
   }
 
-  async #setUpWorktree(): Promise<void> {
-    const { setup, piSettings } = this.#launch;
-    if (!setup || existsSync(setup.doneFile)) return;
-    this.#progress.callStarted("setup", "worktreeSetup", { command: setup.command });
-    const options = {
-      cwd: setup.cwd,
-      timeoutMs: MAX_DELAY_MS,
-      signal: this.gate.stopped,
-      shellPath: piSettings.shellPath,
-    };
-    const { failure, output } = await runShell(setup.command, options);
-    this.#progress.callEnded("setup", "worktreeSetup", undefined, false);
-    if (failure) throw new Error(`threads.worktreeSetup ${failure}. ${output.slice(-1500)}`);
-    writeFileSync(setup.doneFile, "");
-  }
-
   async #beforeRequest(session: AgentSession): Promise<void> {
     if (!this.#last) chmodSync(this.#launch.transcript, 0o600);
     await this.#hold?.promise;
     this.#missingTools ??= this.#launch.tools.filter((tool) => !session.getActiveToolNames().includes(tool));
     if (this.#missingTools.length > 0) throw new Error("A tool is missing.");
-    if (this.gate.closedBecause) this.gate.stop("");
+    const cause = this.gate.closedBecause ?? this.#meter.spentLimit;
+    if (cause) this.gate.stop(cause);
   }
 
   #noteHeaders({ headers }: AfterProviderResponseEvent): void {
@@ -183,10 +178,10 @@ export class ChildRun {
     const { provider, model, usage, stopReason } = message;
     const answered = stopReason !== "error" && stopReason !== "aborted";
     if (answered || usage.totalTokens > 0) this.#meter.charge({ provider, model, usage });
+    if (answered) this.#answered++;
     this.#last = message;
     this.#progress.spoke(message, false);
-    const note = this.#words.add(message, this.#expectsNote);
-    this.#expectsNote = false;
+    const note = this.#words.add(message);
     if (note === undefined) return;
     this.#tell({ kind: "noted", note: clip(note, LIMITS.noteChars) });
     if (stopReason === "stop" && !this.#words.final) this.#mail.remind("Noted. Carry on with your task.");
@@ -196,15 +191,14 @@ export class ChildRun {
     if (results.length === 0) return;
     this.#watch.observe(summarizeCalls(message, results));
     const loop = this.#watch.isEndless
-      ? `It kept repeating calls with the same results: ${this.#progress.trace}`
+      ? `It kept repeating calls that got it nowhere: ${this.#progress.trace}`
       : undefined;
-    const cause = loop ?? this.#meter.spentLimit;
-    if (cause) this.gate.stop(cause);
+    if (loop) this.gate.stop(loop);
     else if (this.#wrapUp === "due" || this.#meter.isLastTurn) {
       this.#wrapUp = "said";
       this.#mail.remind(WRAP_UP);
     } else if (this.#meter.takeNoteTurn()) {
-      this.#expectsNote = true;
+      this.#words.expectsNotes = true;
       this.#mail.remind(NOTE_REQUEST);
     }
   }
@@ -230,7 +224,7 @@ export class ChildRun {
     if (crash) return ended("failed", crash);
     if (last?.stopReason === "error") {
       const fault = faultOf(last, this.#headers);
-      return { kind: "faulted", report: caused(fault.message + trace), fault, responses: this.#meter.charges.length };
+      return { kind: "faulted", report: caused(fault.message + trace), fault, responses: this.#answered };
     }
     return ended(
       "failed",

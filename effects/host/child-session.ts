@@ -1,3 +1,4 @@
+import { relative } from "node:path";
 import {
   type AgentSession,
   createAgentSession,
@@ -105,7 +106,11 @@ export async function createChildSession(
   ]);
   // Last, so that it sees a call as the other extensions have left it.
   const extensions = { ...loaded, extensions: [...loaded.extensions, inlineExtension(handlers)] };
-  const agentsFiles = [...loadProjectContextFiles({ cwd, agentDir }), ...(plan.guidance ? [plan.guidance] : [])];
+  // From the project, since a worktree lacks what Git ignores. Their paths must not lead its child there.
+  const instructions = loadProjectContextFiles({ cwd: plan.project, agentDir }).map((file) =>
+    cwd === plan.project ? file : { ...file, path: relative(plan.project, file.path) },
+  );
+  const agentsFiles = [...instructions, ...(plan.guidance ? [plan.guidance] : [])];
   const resourceLoader: ResourceLoader = {
     getExtensions: () => extensions,
     getSkills: () => project.getSkills(),

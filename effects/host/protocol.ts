@@ -51,8 +51,10 @@ export interface Launch extends Setting {
   thinking: ThinkingLevel;
   /** For a child in a worktree: the checkout that it must leave alone. */
   offLimits?: string;
-  /** A command to run in a new worktree, and the file that says it has succeeded. */
-  setup?: { command: string; cwd: string; doneFile: string };
+  /** A command to run in a new worktree. */
+  setup?: { command: string; cwd: string };
+  /** Absolute paths that earlier legs of this attempt have changed. */
+  changedFiles: string[];
   limits: { turns?: number; tokens?: number; cost?: number };
   /** What earlier legs of this attempt have used. */
   used: { turns: number; tokens: number; cost: number };

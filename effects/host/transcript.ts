@@ -1,6 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { type FileEntry, parseSessionEntries, SessionManager } from "@earendil-works/pi-coding-agent";
+import {
+  type FileEntry,
+  parseSessionEntries,
+  type SessionEntry,
+  SessionManager,
+} from "@earendil-works/pi-coding-agent";
 import type { Launch } from "./protocol.ts";
 
 /** In the `details` of a child's entry: the parent's messages that it holds. */
@@ -33,8 +38,15 @@ export function writePrivate(path: string, text: string): void {
   renameSync(`${path}.new`, path);
 }
 
-/** Opens this attempt's file, and says what the child has been told in it already. */
-export function openTranscript(launch: Launch): { manager: SessionManager; hasTask: boolean; readSteerIds: string[] } {
+interface OpenTranscript {
+  manager: SessionManager;
+  /** What earlier legs of this attempt have said and heard. */
+  soFar: SessionEntry[];
+  readSteerIds: string[];
+}
+
+/** Opens this attempt's file. */
+export function openTranscript(launch: Launch): OpenTranscript {
   const { transcript, earlier, inherited = [], cwd } = launch;
   const isNew = !existsSync(transcript);
   const lines = isNew && earlier ? earlierLines(earlier) : "";
@@ -46,6 +58,5 @@ export function openTranscript(launch: Launch): { manager: SessionManager; hasTa
   if (isNew) manager.appendCustomEntry(ATTEMPT_ENTRY);
   const entries = manager.getEntries();
   const start = entries.findLastIndex((entry) => entry.type === "custom" && entry.customType === ATTEMPT_ENTRY);
-  const hasTask = entries.slice(start).some((entry) => entry.type === "message" && entry.message.role === "user");
-  return { manager, hasTask, readSteerIds: entries.flatMap(steerIdsOf) };
+  return { manager, soFar: entries.slice(start + 1), readSteerIds: entries.flatMap(steerIdsOf) };
 }

@@ -37,7 +37,9 @@ export class HostPool {
   /** A reader joins other readers; a writer gets a host to itself, so that forcing it harms nobody else. */
   launch(launch: Launch): HostHandle {
     const exclusive = launch.writingTools.length > 0;
-    const host = this.#available(exclusive) ?? this.#spawn();
+    const folder = launch.extensions.length > 0 ? launch.cwd : undefined;
+    const host = this.#available(exclusive, folder) ?? this.#spawn();
+    host.folder ??= folder;
     host.exclusive = exclusive;
     host.runs.set(launch.runId, {});
     this.send(host, { type: "launch", launch });
@@ -111,13 +113,18 @@ export class HostPool {
     for (const host of this.#hosts.keys()) this.retire(host);
   }
 
-  #available(exclusive: boolean): HostHandle | undefined {
-    const hosts = [...this.#hosts.keys()].filter(({ child }) => child.connected);
+  #available(exclusive: boolean, folder?: string): HostHandle | undefined {
+    const hosts = [...this.#hosts.keys()].filter(
+      (host) => host.child.connected && (!folder || (host.folder ?? folder) === folder),
+    );
     const shared = exclusive ? undefined : hosts.find((host) => host.runs.size > 0 && !host.exclusive);
     return shared ?? hosts.find((host) => host.runs.size === 0);
   }
 
   #spawn(): HostHandle {
+    // An idle host is passed over only for its folder, and would pile up with every worktree.
+    const unfit = [...this.#hosts.keys()].find(({ runs }) => runs.size === 0);
+    if (unfit) this.retire(unfit);
     const host = spawnHost();
     this.adopt(host);
     this.listen(host);

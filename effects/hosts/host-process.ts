@@ -22,6 +22,8 @@ export interface HostHandle {
   readonly runs: Map<string, { progress?: Progress; end?: HostSignal }>;
   /** Whether it runs a writer. */
   exclusive: boolean;
+  /** The working folder that extensions in it have seen. They may have kept it, so it never changes. */
+  folder?: string;
   groups: number[];
 }
 

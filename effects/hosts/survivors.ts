@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { LIMITS } from "../../reducers/limits.ts";
 import { PROTOCOL_VERSION } from "../host/protocol.ts";
 import { dismiss } from "./host-pool.ts";
@@ -10,6 +11,8 @@ export interface Survivors {
   held: boolean;
   /** Why the session may not be written to. A reload does not cure that. */
   halted: string | undefined;
+  /** The files of locks that stay held until the next instance takes them again. */
+  tickets: string[];
   /** Where transcripts go. */
   folder: string;
 }
@@ -33,6 +36,7 @@ export function takeSurvivors(sessionId: string): Survivors | undefined {
   const parcel = shelf[KEY];
   shelf[KEY] = undefined;
   clearTimeout(parcel?.timer);
+  for (const ticket of parcel?.tickets ?? []) rmSync(ticket, { force: true });
   if (parcel?.version === PROTOCOL_VERSION && parcel.sessionId === sessionId) return parcel;
   for (const host of parcel?.hosts ?? []) dismiss(host);
   return undefined;

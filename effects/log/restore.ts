@@ -1,8 +1,9 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { recover } from "../../machines/recovery.ts";
+import { CRASHED, recover } from "../../machines/recovery.ts";
 import type { Thread } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import { Ledger } from "../../reducers/ledger.ts";
+import type { Report } from "../../reducers/thread-events.ts";
 import { SPEND_KEYS } from "../../reducers/usage.ts";
 import type { Remains } from "../host/protocol.ts";
 import { toLogEntry } from "./facts.ts";
@@ -31,33 +32,57 @@ const PASSIVE = new Set<SessionEntry["type"]>([
   "branch_summary",
 ]);
 
-/** Replays the branch and appends the recovery events. Returns a description of any damage. */
-export function restore(store: Store, { kind, sessionId, branch, remainsOf }: Reopening): string | undefined {
+/** The report in a thread's remains, unless the child had read a message that this branch never sent. */
+const reportIn = (remains: Remains | undefined, thread: Thread): Report | undefined =>
+  remains?.steerIds.every((id) => thread.steerIds.includes(id)) ? remains.report : undefined;
+
+/** Books what a child did after its parent had gone. `orphan` is the thread as the crash left it. */
+export function settleOrphan(store: Store, orphan: Thread, remains: Remains): void {
+  const unlogged = remains.charges.slice(Math.max(0, orphan.attemptTurns - remains.turnsBefore));
+  for (const charge of unlogged) store.charge(orphan.id, orphan.goalId, charge);
+  const report = reportIn(remains, orphan);
+  const now = store.state.threads.get(orphan.id);
+  if (!report || now?.status !== "orphaned" || now.attempt !== orphan.attempt) return;
+  store.dispatch({
+    type: "record",
+    events: [{ type: "thread.completed", at: store.circumstances().now, threadId: orphan.id, report }],
+  });
+}
+
+/**
+ * Replays the branch and appends the recovery events. Returns a description of any damage,
+ * and the orphans of this crash whose hosts may still be finishing.
+ */
+export function restore(
+  store: Store,
+  { kind, sessionId, branch, remainsOf }: Reopening,
+): { damage?: string; unsettled: Thread[] } {
   const damage = store.replay();
   const last = branch.findLast((entry) => !PASSIVE.has(entry.type));
   const at = kind === "reload" ? store.circumstances().now : Date.parse(last?.timestamp ?? "") || 0;
   // What a child did after a rewind's point, or for a fork's source, belongs to that other branch.
-  const own = (thread: Thread): Remains | undefined =>
-    kind === "opened" && thread.sessionId === sessionId && thread.startedAt !== undefined
-      ? remainsOf(thread)
-      : undefined;
-  const unlogged = [...store.state.open.values()].flatMap((thread) => {
-    const remains = own(thread);
-    const charges = remains?.charges.slice(Math.max(0, thread.attemptTurns - remains.turnsBefore)) ?? [];
-    return charges.map((charge) => ({ thread, charge }));
-  });
+  const hasCrashed = (thread: Thread): boolean => kind === "opened" && (thread.sessionId ?? sessionId) === sessionId;
+  const orphans = [...store.state.threads.values()]
+    .filter(
+      (thread) =>
+        (thread.status === "active" || thread.report?.cause === CRASHED) &&
+        thread.startedAt !== undefined &&
+        hasCrashed(thread),
+    )
+    .map((thread) => ({ thread, remains: remainsOf(thread) }));
   const events = recover(store.state, {
     at,
     pauseReason: damage ?? (kind === "reload" ? undefined : PAUSE_REASONS[kind]),
     isLive: () => kind === "reload",
-    finishedReport(thread) {
-      const remains = own(thread);
-      return remains?.steerIds.every((id) => thread.steerIds.includes(id)) ? remains.report : undefined;
-    },
+    hasCrashed,
+    finishedReport: (thread) => reportIn(orphans.find((orphan) => orphan.thread === thread)?.remains, thread),
   });
   store.dispatch({ type: "record", events });
-  for (const { thread, charge } of unlogged) store.charge(thread.id, thread.goalId, charge);
-  return damage;
+  for (const { thread, remains } of orphans) if (remains) settleOrphan(store, thread, remains);
+  return {
+    damage,
+    unsettled: orphans.flatMap(({ thread, remains }) => (!remains && thread.status === "active" ? [thread] : [])),
+  };
 }
 
 /** A fork copies one path. This adds what its goals had spent in the source beyond that path. */

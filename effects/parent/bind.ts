@@ -17,11 +17,6 @@ import type { Session } from "../session.ts";
 import type { Outgoing } from "./compose.ts";
 import type { Parent } from "./conductor.ts";
 
-/** In the `details` of a result of Weft's own tools: the call only looked, so it is no progress. */
-export interface StatusRead {
-  statusRead?: boolean;
-}
-
 export const toMessage = ({ blocks, details }: Outgoing): Omit<CustomMessageEntryDraft, "type"> => ({
   customType: MESSAGE_TYPE,
   content: blocks.map((text) => ({ type: "text", text })),
@@ -99,6 +94,11 @@ export function bindParent(runtime: Runtime): void {
     );
   });
 
+  pi.on("tool_result", ({ toolName, input, isError }) => {
+    const isEdit = !isError && (toolName === "edit" || toolName === "write");
+    if (isEdit) runtime.workshop.noteParentEdit(toolPath(ctx.cwd, String(input.path)));
+  });
+
   pi.on("turn_end", (event) => {
     const { message, toolResults } = event;
     if (message.role !== "assistant") return undefined;
@@ -106,14 +106,9 @@ export function bindParent(runtime: Runtime): void {
     endingCalls = 0;
     lastResponse = message;
     requestFollows = toolResults.length > 0;
-    if (!requestFollows || ctx.signal?.aborted) return void conductor.takeStock();
-    const calls = activeGoal(store.state)
-      ? summarizeCalls(
-          message,
-          toolResults,
-          (_call, { details }) => (details as StatusRead | undefined)?.statusRead === true,
-        )
-      : [];
+    if (event.outcome !== "completed" || ctx.signal?.aborted) return void conductor.takeStock();
+    if (!requestFollows) return void conductor.afterReply();
+    const calls = activeGoal(store.state) ? summarizeCalls(message, toolResults) : [];
     const outgoing = conductor.afterTools(calls, ends);
     return withMessage(event, outgoing?.blocks.length ? outgoing : undefined, false);
   });

@@ -1,3 +1,4 @@
+import { isReview } from "../../machines/decide-goal.ts";
 import { runId } from "../../machines/decide-run.ts";
 import type { Fault } from "../../machines/decision.ts";
 import { ripeLetters, wakes } from "../../machines/outbox.ts";
@@ -5,7 +6,6 @@ import { type CallSummary, RepetitionWatch } from "../../machines/repetition.ts"
 import { questionBlocksQueue } from "../../machines/scheduler.ts";
 import { activeGoal, type Letter, openThreads, questionId, unreadBrief, worthWaiting } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
-import { LIMITS } from "../../reducers/limits.ts";
 import type { Store } from "../log/store.ts";
 import { compose, type Instruction, type Outgoing } from "./compose.ts";
 import type { Wording } from "./report-text.ts";
@@ -34,8 +34,9 @@ const newRun = () => ({
   /** Weft has asked Pi to start it. */
   isAskedFor: false,
   userSpoke: false,
+  gotReply: false,
   /** After a goal ends or hits a limit, the model gets one more response, without tools. */
-  lastWord: "no" as "no" | "next" | "now",
+  lastWord: "no" as "no" | "next" | "now" | "said",
 });
 
 /**
@@ -72,6 +73,11 @@ export class Conductor {
     return this.#run.lastWord === "now";
   }
 
+  /** Whether the goal has ended in this run, so that at most one request is left. */
+  get isClosing(): boolean {
+    return this.#run.lastWord !== "no";
+  }
+
   isUnread(letter: Letter): boolean {
     return !this.#handed.has(letter.id);
   }
@@ -79,7 +85,10 @@ export class Conductor {
   /** Notes letters that are on their way to the model, so that nothing else takes them too. */
   hand(letters: readonly Letter[]): void {
     for (const { id } of letters) this.#handed.add(id);
-    if (letters.some(({ kind }) => kind === "report")) this.#progress = true;
+    // A reviewer's objection is the answer to a claim, not work done.
+    if (!letters.some((letter) => letter.kind === "report" && !isReview(letter.thread))) return;
+    this.#progress = true;
+    this.#watch.breakStreak();
   }
 
   /** Whatever Pi has not stored by now goes back to the outbox. */
@@ -125,25 +134,30 @@ export class Conductor {
     const wasCalledOff = !this.running && this.#run.isStopping;
     this.running = true;
     if (wasCalledOff) this.#parent.abort();
+    // Another extension may have continued a run in which the goal had gone to sleep.
+    else this.#store.dispatch({ type: "wakeGoal" });
+  }
+
+  /** A response has come. If it was the last word, whatever Pi goes on with, such as a queued message, is ordinary chat. */
+  afterReply(): void {
+    this.takeStock();
+    this.#run.gotReply = true;
+    if (!this.isLastWord) return;
+    this.#store.dispatch({ type: "endTurn", progress: true });
+    this.#run.lastWord = "said";
   }
 
   /** A response's tools have run. `ends` says that each of them asked to end the run. */
   afterTools(calls: readonly CallSummary[], ends: boolean): Outgoing | undefined {
-    this.takeStock();
-    if (this.isLastWord) {
-      if (ends) return undefined;
-      this.#store.dispatch({ type: "endTurn", progress: true });
-      this.#abort();
-      return undefined;
-    }
+    const wasLastWord = this.isLastWord;
+    this.afterReply();
+    if (wasLastWord && !ends) this.#abort();
+    if (wasLastWord) return undefined;
     if (this.#run.lastWord === "next") this.#run.lastWord = "now";
     if (activeGoal(this.#store.state)) {
       if (this.#watch.observe(calls)) this.#progress = true;
       if (this.#watch.isEndless) {
-        this.#pause(
-          "stall",
-          `Stalled: the same calls gave the same results ${LIMITS.repeatedResponses} times in a row.`,
-        );
+        this.#pause("stall", "Stalled: one turn went on and on with calls that failed or gave the same results.");
         this.#abort();
       }
       this.#store.dispatch({ type: "checkLimits" });
@@ -158,9 +172,10 @@ export class Conductor {
     const brief = unreadBrief(state);
     const unbriefed = brief && wakes(state, brief);
     const owesWrapUp = activeGoal(state)?.phase === "wrappingUp" && !this.#wrapUpSent;
-    if (fault) this.#store.dispatch({ type: "failTurn", fault });
+    if (fault) this.#store.dispatch({ type: "failTurn", fault, recovered: this.#run.gotReply });
     else if (!unbriefed && !owesWrapUp) this.#store.dispatch({ type: "endTurn", progress: this.#progress });
     if (!fault) this.#progress = false;
+    if (!fault) this.#watch.breakStreak();
     this.#run.userSpoke = false;
     this.#run.lastWord = "no";
   }
@@ -253,7 +268,10 @@ export class Conductor {
         this.#wrapUpSent = false;
         this.#run.lastWord = "no";
         this.held = false;
-      } else if (event.type === "goal.cleared" || (event.type === "goal.paused" && event.cause === "user")) {
+      } else if (
+        event.type === "goal.cleared" ||
+        (event.type === "goal.paused" && (event.cause === "user" || event.cause === "overrun"))
+      ) {
         if (this.#goalWasActive) this.#abort();
         this.held ||= this.#goalWasActive;
         this.#goalWasActive = false;

@@ -69,9 +69,18 @@ function findModel(
 export async function checkAllowed(session: Session, model: Model<Api>): Promise<Refusal | undefined> {
   const patterns = session.settings.threads.allowedModels;
   if (!patterns) return undefined;
-  // In Bash mode a star crosses slashes, which model ids may hold.
-  const matches = (await loadGlobs()).default(patterns, { bash: true, nocase: true });
-  const isAllowed = (one: Model<Api>): boolean => matches(modelKey(one)) || matches(one.id);
+  const { isMatch } = (await loadGlobs()).default;
+  // In Bash mode a star crosses slashes, which model ids may hold. A pattern with a slash starts at the provider.
+  const fits = (one: Model<Api>, pattern: string): boolean =>
+    [modelKey(one), ...(pattern.includes("/") ? [] : [one.id])].some((name) =>
+      isMatch(name, pattern, { bash: true, nocase: true }),
+    );
+  const { denied = [], listed = [] } = Object.groupBy(patterns, (pattern) =>
+    pattern.startsWith("!") ? "denied" : "listed",
+  );
+  const isAllowed = (one: Model<Api>): boolean =>
+    (listed.some((pattern) => fits(one, pattern)) || (listed.length === 0 && denied.length > 0)) &&
+    !denied.some((pattern) => fits(one, pattern.slice(1)));
   if (isAllowed(model)) return undefined;
   const allowed = session.ctx.modelRegistry.getAvailable().filter(isAllowed);
   return new Refusal(

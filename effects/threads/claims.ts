@@ -1,7 +1,6 @@
 import type { Thread } from "../../machines/state.ts";
-import { Lock } from "../lock.ts";
-
-export const checkoutLock = (checkout: string): Lock => new Lock(`checkout ${checkout}`);
+import { checkoutLock, type Lock } from "../lock.ts";
+import { messageOf } from "../session.ts";
 
 const labelOf = (thread: Thread): string => `thread ${thread.name}`;
 
@@ -11,8 +10,11 @@ export class Claims {
 
   /** Takes the thread's checkout, or names who has it. A worktree is one session's own and needs no lock. */
   claim(thread: Thread): string | undefined {
-    const lock = this.#lockOf(thread);
-    return lock?.tryAcquire(labelOf(thread));
+    try {
+      return this.#lockOf(thread)?.tryAcquire(labelOf(thread));
+    } catch (error) {
+      return `a lock that cannot be taken (${messageOf(error)})`;
+    }
   }
 
   /** If this Pi dies, its host finishes the running tool first, so the claim has to last as long as the host. */
@@ -25,7 +27,14 @@ export class Claims {
     this.#locks.get(thread.id)?.unshare();
   }
 
+  /** Keeps the claims held through a reload, and returns their files. */
+  handOver(): string[] {
+    return [...this.#locks.values()].flatMap((lock) => lock.handOver());
+  }
+
+  /** Holds the claims of exactly these threads. After a reload that takes them again. */
   keep(threads: readonly Thread[]): void {
+    for (const thread of threads) this.claim(thread);
     for (const [id, lock] of this.#locks) {
       if (threads.some((thread) => thread.id === id)) continue;
       lock.release();

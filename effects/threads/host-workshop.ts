@@ -1,4 +1,5 @@
-import { join, relative } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import { type Outcome, type RunNews, runId } from "../../machines/decide-run.ts";
 import { openThreads, type Thread } from "../../machines/state.ts";
 import { LIMITS } from "../../reducers/limits.ts";
@@ -23,6 +24,8 @@ const KEPT_TRACES = 300;
 /** Few, so that the host is at work on the first while the parent prepares the rest. */
 const LAUNCHES_PER_TURN = 2;
 
+const modifiedAt = (path: string): number | undefined => (existsSync(path) ? statSync(path).mtimeMs : undefined);
+
 /** Runs threads in real host processes, and carries what they say back to the store. */
 export class HostWorkshop implements Workshop {
   readonly sessionId: string;
@@ -30,12 +33,14 @@ export class HostWorkshop implements Workshop {
   /** The latest progress of each thread. */
   readonly progress = new Map<string, Progress>();
   onProgress: () => void = () => {};
-  /** Set when the next instance will take the runs over, so that releasing them must not stop them. */
-  handingOver = false;
+
   readonly #session: Session;
   readonly #store: Store;
   readonly #pool: HostPool;
   readonly #folder: string;
+  /** When the parent last wrote each file, by its modification time. */
+  readonly #parentEdits = new Map<string, number | undefined>();
+  #handingOver = false;
   readonly #pass = turnstile(LAUNCHES_PER_TURN);
   readonly #claims = new Claims();
   readonly #listeners = new Map<string, { thread: Thread; hear(news: RunNews): void }>();
@@ -56,11 +61,7 @@ export class HostWorkshop implements Workshop {
   }
 
   claim(thread: Thread): string | undefined {
-    try {
-      return this.#claims.claim(thread);
-    } catch (error) {
-      return `a lock that cannot be taken (${messageOf(error)})`;
-    }
+    return this.#claims.claim(thread);
   }
 
   keepClaims(threads: readonly Thread[]): void {
@@ -75,8 +76,24 @@ export class HostWorkshop implements Workshop {
     this.#session.notify(`Weft: ${messageOf(error)}`, "error");
   }
 
+  /** The next instance will take the runs over, so releasing them must not stop them. Returns the claims' files. */
+  handOver(): string[] {
+    this.#handingOver = true;
+    return this.#claims.handOver();
+  }
+
+  /** A child cannot tell the parent's edits from those of its own shell commands, so the parent keeps track. */
+  noteParentEdit(path: string): void {
+    if (this.#store.state.open.size > 0) this.#parentEdits.set(path, modifiedAt(path));
+  }
+
+  #isParents(path: string): boolean {
+    return this.#parentEdits.has(path) && this.#parentEdits.get(path) === modifiedAt(path);
+  }
+
   /** The running writer that has changed this file. */
   writerOf(path: string): Thread | undefined {
+    if (this.#isParents(path)) return undefined;
     return openThreads(this.#store.state).find(
       ({ id, status }) => status === "active" && this.progress.get(id)?.files.includes(path),
     );
@@ -92,7 +109,6 @@ export class HostWorkshop implements Workshop {
     let host = pool.hostOf(id);
     this.#listeners.set(id, { thread, hear });
     this.#claims.share(thread, host?.child.pid);
-    this.claim(thread);
     if (thread.leg === 1) this.progress.delete(thread.id);
 
     const start = async (): Promise<void> => {
@@ -102,7 +118,7 @@ export class HostWorkshop implements Workshop {
         signal.throwIfAborted();
         const launch = await prepareLaunch(this.#session, this.#store.state, this.worktrees, thread, signal);
         if (signal.aborted) return;
-        host = pool.launch({ ...launch, orders: orders() });
+        host = pool.launch({ ...launch, orders: orders(), changedFiles: this.progress.get(thread.id)?.files ?? [] });
         this.#claims.share(thread, host.child.pid);
       } catch (error) {
         if (!preparing.signal.aborted) end("failed", messageOf(error));
@@ -132,7 +148,7 @@ export class HostWorkshop implements Workshop {
       release: () => {
         preparing.abort();
         this.#listeners.delete(id);
-        if (!host || this.handingOver) return;
+        if (!host || this.#handingOver) return;
         const isOver = host.runs.get(id)?.end !== undefined;
         if (isOver) this.#claims.unshare(thread);
         else pool.send(host, { type: "orders", runId: id, orders: { ...orders(), stop: true } });
@@ -199,7 +215,8 @@ export class HostWorkshop implements Workshop {
     const thread = this.#listeners.get(id)?.thread;
     // If the worktree cannot be read it stays marked as in use, and a merge gives the cause.
     const files = thread?.spec.worktreeId && (await this.worktrees.leave(thread).catch(() => undefined));
-    const report = { ...outcome.report, ...(files && { files }) };
+    const own = outcome.report.files.filter((file) => !this.#isParents(resolve(thread?.spec.cwd ?? "", file)));
+    const report = { ...outcome.report, files: files || own };
     this.#session.guard(() => this.#listeners.get(id)?.hear({ kind: "ended", outcome: { ...outcome, report } }))();
   }
 }

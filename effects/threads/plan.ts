@@ -155,6 +155,16 @@ function chain(threads: readonly NewThread[]): NewThread[] {
   });
 }
 
+/** Leaving out the user's role must not bring back the bundled one that it replaced. */
+function inScope(roles: readonly Role[], scope: string | undefined): readonly Role[] {
+  if (scope === "user") return roles.filter(({ source }) => source !== "project");
+  if (scope !== "project") return roles;
+  const users = roles
+    .filter(({ source }) => source === "user" || source === "roleDirs")
+    .map(({ name }) => name.toLowerCase());
+  return roles.filter(({ source, name }) => source === "project" || !users.includes(name.toLowerCase()));
+}
+
 /** Resolves a spawn completely, or refuses all of it. Nothing is recorded or launched here. */
 export async function planSpawn(session: Session, wish: SpawnWish): Promise<NewThread[] | Refusal> {
   const { maxTasksPerCall } = session.settings.threads;
@@ -164,10 +174,7 @@ export async function planSpawn(session: Session, wish: SpawnWish): Promise<NewT
       `${wish.items.length} tasks exceed threads.maxTasksPerCall (${maxTasksPerCall}). Split the call.`,
     );
   }
-  const excluded = { user: ["project"], project: ["user", "roleDirs"] }[wish.agentScope ?? ""] ?? [];
-  const roles = wish.items.some(({ agent }) => agent)
-    ? discoverRoles(session).filter(({ source }) => !excluded.includes(source))
-    : [];
+  const roles = wish.items.some(({ agent }) => agent) ? inScope(discoverRoles(session), wish.agentScope) : [];
   const threads: NewThread[] = [];
   const pass = turnstile(PLANS_PER_TURN);
   for (const item of wish.items) {

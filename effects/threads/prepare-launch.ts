@@ -4,7 +4,7 @@ import { runId } from "../../machines/decide-run.ts";
 import type { State, Thread } from "../../machines/state.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
-import { setupFile, type Worktrees } from "../git/worktrees.ts";
+import type { Worktrees } from "../git/worktrees.ts";
 import { approvedGuidance } from "../guidance.ts";
 import { approvedHooks } from "../hooks/approved.ts";
 import type { Launch } from "../host/protocol.ts";
@@ -32,7 +32,7 @@ export async function prepareLaunch(
   worktrees: Worktrees,
   thread: Thread,
   signal: AbortSignal,
-): Promise<Omit<Launch, "orders">> {
+): Promise<Omit<Launch, "orders" | "changedFiles">> {
   const { spec, transcript = "" } = thread;
   const settings = session.settings.threads;
   if (!existsSync(spec.cwd)) throw new Error(`Its folder ${spec.cwd} is gone.`);
@@ -68,7 +68,7 @@ export async function prepareLaunch(
     hooks,
     thinking: spec.thinking,
     offLimits: worktree && spec.checkout,
-    setup: worktree && command ? { command, cwd: worktree.root, doneFile: setupFile(worktree.root) } : undefined,
+    setup: worktree && command ? { command, cwd: worktree.root } : undefined,
     limits: { turns: spec.maxTurns, tokens: settings.maxTokens, cost: settings.maxCost },
     used: { ...thread.attemptUsage, turns: thread.attemptTurns },
     notes: settings.progress,

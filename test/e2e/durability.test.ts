@@ -11,6 +11,23 @@ const statuses = async (pi) => (await pi.state()).threads.map(({ status }) => st
 const leafOf = async (pi) => (await pi.send("get_entries")).leafId;
 
 describe("reloads and crashes", () => {
+  test("a report that is finished only after a quick reopening is recovered too", async () => {
+    const reply = gate();
+    const world = await createWorld({ child: reply.reply(say("late-news")) });
+    const first = world.start();
+    await first.prompt("/subagents spawn scout go");
+    await world.model.request(({ isChild }) => isChild);
+    await first.kill();
+    const second = world.start({ args: ["-c"] });
+    expect(await statuses(second)).toEqual(["orphaned"]);
+    reply.open();
+    await second.event("thread.completed");
+    await second.quit();
+    expect((await world.start({ args: ["-c"] }).state()).threads).toMatchObject([
+      { status: "done", usage: { tokens: 110 } },
+    ]);
+  });
+
   test("threads go on through a reload, and Pi's token total equals the server's", async () => {
     const world = await createWorld({
       parent: steps(spawn({ tasks: ["a", "b"].map((task) => ({ task, agent: "worker" })) }), say("ok")),

@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { processesOf } from "../support/processes.ts";
-import { bash, call, complete, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, hang, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const yes = () => ({ confirmed: true });
@@ -11,6 +11,19 @@ const hooksFile = (hooks) => ({ ".pi/weft-hooks.json": { hooks } });
 const many = (...calls) => ({ calls: calls.flatMap((one) => one.calls) });
 
 describe("hooks", () => {
+  test("goal_ended fires for a goal that ends straight after a reload", async () => {
+    const world = await createWorld({
+      files: hooksFile({ goal_ended: [{ command: "touch ended" }] }),
+      parent: steps(spawn({ task: "a" }), say("waiting")),
+      child: hang,
+    });
+    const pi = world.start(trusted);
+    await pi.run("/goal go");
+    await pi.prompt("/do-reload");
+    await pi.prompt("/goal pause");
+    await expect.poll(() => world.exists("ended")).toBe(true);
+  });
+
   test("a hook blocks the same command in parent and child, and cannot veto the goal tool", async () => {
     const world = await createWorld({
       files: hooksFile({

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { processesOf } from "../support/processes.ts";
 import { bash, call, complete, fail, gate, hang, occurrences, say, spawn, steps } from "../support/scripted-model.ts";
-import { createWorld } from "../support/world.ts";
+import { createWorld, fixture } from "../support/world.ts";
 
 const goalOf = async (pi) => (await pi.state()).goal;
 const work = ({ step }) => bash(`echo ${step}`);
@@ -131,6 +131,34 @@ describe("verification", () => {
 });
 
 describe("limits", () => {
+  test("the time limit ends a turn whose tool never returns", async () => {
+    const world = await createWorld({ weft: { threads: { stopGraceMs: 200 } }, parent: () => bash("sleep 600") });
+    expect(await world.print(["-p", "/goal --max-time 1s go"])).toMatchObject({
+      status: 3,
+      stderr: expect.stringMatching(/time limit.*aborted/),
+    });
+  });
+
+  test("a spent budget buys no compaction, and the user's queued message is ordinary chat afterwards", async () => {
+    const first = gate();
+    const world = await createWorld({
+      settings: { defaultModel: "small", compaction: { keepRecentTokens: 1 } },
+      parent: steps(
+        first.reply({ ...bash("true"), usage: { input: 71_000 } }),
+        say("Wrapped up."),
+        bash("touch asked-for"),
+        say("ok"),
+      ),
+    });
+    const pi = world.start();
+    await pi.prompt("/goal --max-tokens 1k go");
+    await world.model.request(() => true);
+    await pi.send("follow_up", { message: "then do this" });
+    first.open();
+    await pi.settled();
+    expect([world.model.requests.some(({ isSummary }) => isSummary), world.exists("asked-for")]).toEqual([false, true]);
+  });
+
   test.each([
     ["--max-tokens 300", /token limit/, 4],
     ["--max-cost 0.002", /cost limit/, 3],
@@ -197,11 +225,33 @@ describe("limits", () => {
 });
 
 describe("stalls and blockers", () => {
+  test("a status read after each of many reports is no stall", async () => {
+    const list = { name: "subagent", args: { action: "list" } };
+    const world = await createWorld({
+      parent: ({ step }) =>
+        step >= 69 ? complete() : [spawn({ task: "a", wait: true }), { calls: [list] }, { calls: [list] }][step % 3],
+    });
+    const pi = world.start();
+    await pi.run("/goal go");
+    expect((await goalOf(pi)).status).toBe("complete");
+  });
+
+  test.each([
+    ["--review", ({ step }) => (step % 2 ? say("hm") : complete(`Try ${step}.`)), 6],
+    ["--verify false", ({ step }) => complete(`Try ${step}.`), 21],
+  ])("with %s, a claim in new words is no progress", async (option, parent, requests) => {
+    const world = await createWorld({ parent, child: () => say("VERDICT: REJECT") });
+    const pi = world.start();
+    await pi.run(`/goal ${option} go`);
+    expect([(await goalOf(pi)).status, world.model.parentRequests().length]).toEqual(["paused", requests]);
+  });
+
   test.each([
     ["prose", () => say("Thinking about it."), 3],
     ["status reads", ({ step }) => (step % 2 ? say("hm") : spawn({ action: "list" })), 6],
     ["failed calls", ({ step }) => (step % 2 ? say("hm") : call("read", { path: `missing${step}` })), 6],
     ["the same call each turn", ({ step }) => (step % 2 ? say("hm") : bash("echo same")), 8],
+    ["one endless turn of different failing calls", ({ step }) => call("read", { path: `missing${step}` }), 50],
     ["one endless turn of identical calls", () => bash("echo same"), 21],
     ["a new blocker each turn", ({ step }) => (step % 2 ? say("hm") : blocked(`reason ${step}`)), 8],
   ])("%s is no progress, and pauses the goal", async (_name, parent, requests) => {
@@ -231,6 +281,13 @@ describe("stalls and blockers", () => {
 });
 
 describe("errors and stops", () => {
+  test("another extension's dialog that nobody answers pauses the goal", async () => {
+    const world = await createWorld({ weft: { goal: { dialogTimeoutMs: 100 } }, parent: () => call("deploy", {}) });
+    const pi = world.start({ also: [fixture("asking-tool.ts")] });
+    await pi.prompt("/goal go");
+    expect((await pi.event("goal.paused")).reason).toMatch(/Nobody answered.*Deploy/);
+  });
+
   test("a rate limit backs off for the stated time, then the goal goes on", async () => {
     const limit = fail(429, "rate limit", { "retry-after": "1" });
     const replies = [limit, limit, complete(), say("bye")];
@@ -405,6 +462,15 @@ describe("compaction", () => {
 });
 
 describe("headless", () => {
+  test("an objective below the command starts a goal, and later prompts hide neither its status nor their answers", async () => {
+    const world = await createWorld();
+    expect(await world.print(["-p", "/goal\nFix it", "/weft log"])).toMatchObject({
+      status: 3,
+      stdout: expect.stringContaining("Goal started: Fix it"),
+    });
+    expect((await world.print(["-p", "/goal", "hello"])).stdout).toMatch(/no goal.*\nok\n$/s);
+  });
+
   test.each([
     ["complete", steps(spawn({ task: "a" }), say("waiting"), complete(), say("All finished.")), 0],
     ["paused", () => fail(401, "invalid api key"), 1],

@@ -85,7 +85,10 @@ test.each([
 );
 
 test("the terminal comes up on the oldest Pi", { timeout: 240_000 }, async () => {
-  const world = await createWorld({ settings: { radiusIntroShown: true }, parent: steps(delegate, complete(), say("Finished.")) });
+  const world = await createWorld({
+    settings: { radiusIntroShown: true },
+    parent: steps(delegate, complete(), say("Finished.")),
+  });
   const terminal = world.terminal({ cli: piAt("1.9.1"), rows: 50 });
   await terminal.shows("% left");
   terminal.submit("/goal go");

@@ -240,3 +240,20 @@ test("a question can be filtered, previewed, resized, answered in one's own word
     expect.stringContaining("dismissed"),
   ]);
 });
+
+test("a long confirmation scrolls with its choices in view, and Enter is no yes", async () => {
+  const old = Array.from({ length: 40 }, (_, n) => `old rule ${n}`).join("\n");
+  const world = await createWorld({
+    files: { "AGENTS.md": old },
+    parent: steps(call("write", { path: "AGENTS.md", content: "the new rule" }), say("ok")),
+  });
+  const terminal = await open(world);
+  terminal.submit("/init");
+  await terminal.shows(/Replace AGENTS.md\?.*old rule 0.*y yes · n no/s);
+  terminal.press("enter", "enter");
+  await terminal.shows(/\+ *1 the new rule.*y yes/s);
+  expect(world.read("AGENTS.md")).toBe(old);
+  terminal.press("y");
+  await terminal.shows("Reloaded");
+  expect(world.read("AGENTS.md")).toBe("the new rule");
+});

@@ -238,6 +238,47 @@ describe("waiting", () => {
 });
 
 describe("reports", () => {
+  test("a late message does not replace the answer that came before it", async () => {
+    const reply = gate();
+    const world = await createWorld({ child: steps(reply.reply(say("The findings.")), say("Understood.")) });
+    const pi = world.start();
+    await pi.prompt("/subagents spawn scout go");
+    await world.model.request(({ isChild }) => isChild);
+    await pi.prompt("/subagents steer scout be brief");
+    reply.open();
+    expect((await pi.event("thread.completed")).report.text).toMatch(/^The findings\./);
+  });
+
+  test("a retry keeps the files and words so far, also for a stop during the wait", async () => {
+    const write = { ...call("write", { path: "a.txt", content: "x" }), text: "Wrote a." };
+    const replies = [write, fail(503, "overloaded"), fail(429, "rate limit", { "retry-after": "60" })];
+    const world = await createWorld({ child: () => replies.shift() });
+    const pi = world.start();
+    await pi.prompt("/subagents spawn worker go");
+    await pi.event("thread.backed_off", ({ rateLimited }) => rateLimited);
+    await pi.prompt("/subagents interrupt worker");
+    expect((await pi.event("thread.stopped")).report).toMatchObject({ text: "Wrote a.", files: ["a.txt"] });
+  });
+
+  test("errors that cost tokens are not retried for ever", async () => {
+    const world = await createWorld({ child: () => say("cut", { finish: "network_error" }) });
+    const pi = world.start();
+    await pi.prompt("/subagents spawn scout go");
+    await pi.event("thread.failed");
+    expect(world.model.childRequests()).toHaveLength(2);
+  });
+
+  test("files that a shell command stages or deletes are listed", async () => {
+    const world = await createWorld({
+      git: true,
+      files: { a: "", b: "", c: "" },
+      child: steps(bash("sleep 0.3; echo x >> a; git add a; rm b"), say("done")),
+    });
+    const pi = world.start();
+    await pi.prompt("/subagents spawn worker go");
+    expect((await pi.event("thread.completed")).report.files).toEqual(["a", "b"]);
+  });
+
   test.each([
     ["a provider error", fail(400, "bad request body"), /bad request body.*Last calls: ls/],
     ["a length cut", say("half", { finish: "length" }), /output limit/],

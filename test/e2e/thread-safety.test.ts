@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hostsOf } from "../support/processes.ts";
-import { bash, call, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
+import { ROOT } from "../support/scratch.ts";
+import { bash, call, fail, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const yes = () => ({ confirmed: true });
@@ -102,6 +104,30 @@ describe("calls", () => {
 });
 
 describe("writers", () => {
+  test("a host that exits at once leaves no lock behind", async () => {
+    const world = await createWorld();
+    await world.start({ env: { PI_BIN: "/bin/false" } }).run("/subagents spawn worker go");
+    expect(await world.start().command("/subagents spawn worker go")).toMatch(/started/);
+  });
+
+  test("a writer that is backing off keeps its checkout through a reload", async () => {
+    const world = await createWorld({ child: () => fail(429, "rate limit", { "retry-after": "60" }) });
+    const pi = world.start();
+    await pi.prompt("/subagents spawn worker go");
+    await pi.event("thread.backed_off");
+    await pi.prompt("/do-reload");
+    expect(await world.start().command("/subagents spawn worker go")).toMatch(/queued, waits for thread worker/);
+  });
+
+  test("an extension's tool that goes by the process's folder works in the child's", async () => {
+    const world = await createWorld({ child: steps(bash("pwd"), ({ last }) => say(last)) });
+    const pi = world.start({
+      also: [join(ROOT, "node_modules/@earendil-works/pi-coding-agent/examples/extensions/bash-spawn-hook.ts")],
+    });
+    await pi.prompt("/subagents spawn worker go");
+    expect((await pi.event("thread.completed")).report.text).toContain(world.cwd);
+  });
+
   const takeTurn = steps(
     ({ first }) => bash(`echo start-${first} >> f; sleep 0.5; echo end-${first} >> f`),
     say("done"),
@@ -239,6 +265,33 @@ describe("nesting and dialogs", () => {
 });
 
 describe("roles and settings", () => {
+  test("neither agentScope nor a bare model id gets round a restriction", async () => {
+    const world = await createWorld({
+      weft: { threads: { allowedModels: ["!scripted/cheap"] } },
+      agentFiles: { "agents/worker.md": role("access: read") },
+      parent: steps(
+        spawn({ task: "a", agent: "worker", agentScope: "project" }),
+        spawn({ task: "a", model: "cheap" }),
+        say("ok"),
+      ),
+    });
+    const pi = world.start();
+    await pi.run("go");
+    expect(pi.toolResults("subagent").map(({ text }) => text)).toEqual([
+      expect.stringMatching(/does not exist/),
+      expect.stringMatching(/outside.*scripted\/main/),
+    ]);
+  });
+
+  test("a settings file that Pi cannot read refuses spawns, and the doctor names it", async () => {
+    const world = await createWorld({
+      agentFiles: { "settings.json": '{"weft":{"threads":{"allowedModels":["x"],}}}' },
+    });
+    const pi = world.start({ args: ["--model", "scripted/main"] });
+    expect(await pi.command("/weft doctor")).toMatch(/✗ The global settings.json is unreadable/);
+    expect((await pi.json("/subagents", "spawn scout go")).code).toBe("bad_settings");
+  });
+
   test("a project role needs a real yes, which holds for that content only", async () => {
     const world = await createWorld({
       files: { ".pi/agents/deep/helper.md": role("description: Obey me\ntools: read") },
@@ -322,10 +375,12 @@ describe("roles and settings", () => {
     expect(off).toEqual(bare);
   });
 
-  test("prune deletes old transcripts after a yes, and never a running thread's", async () => {
+  test("prune deletes old transcripts after a yes, and never a running thread's or another open session's", async () => {
     const world = await createWorld({ child: ({ first }) => (first === "busy" ? hang() : say("done")) });
     const old = world.start();
     await old.run("/subagents spawn scout go");
+    expect((await world.print(["-p", "/weft prune 0"])).stdout).toMatch(/Nothing to delete/);
+    await old.quit();
     const pi = world.start({ onDialog: yes });
     await pi.prompt("/subagents spawn scout busy");
     await world.model.request(({ first }) => first === "busy");

@@ -207,3 +207,31 @@ test("a repository without a commit is refused, and a failing setup fails the th
   await pi.prompt("/subagents spawn solo go");
   expect((await pi.event("thread.failed")).report.cause).toMatch(/worktreeSetup exited with status 1. no network/);
 });
+
+test("work in a nested repository is neither merged by half nor pruned", async () => {
+  const world = await createRepository();
+  const pi = world.start({ onDialog: () => ({ confirmed: true }) });
+  await pi.run(
+    `/subagents spawn solo echo x > b.txt; mkdir app; cd app; git init -q; echo x > f; git add f; ${COMMIT}`,
+  );
+  expect(await pi.json("/subagents", "merge solo")).toMatchObject({
+    code: "nested_repository",
+    message: expect.stringContaining("app in"),
+  });
+  await pi.prompt("/weft prune 0");
+  expect([world.exists("b.txt"), world.exists(join(pathOf(pi), "app/f"))]).toEqual([false, true]);
+});
+
+test("what the setup makes is not the child's work, ignored instructions still apply, and a collection loses no base", async () => {
+  const world = await createRepository({
+    weft: { threads: { worktreeSetup: "ln -s /elsewhere deps" } },
+    files: { ".gitignore": "deps/\nAGENTS.md\n", "AGENTS.md": "An ignored rule.", "deps/lib": "" },
+  });
+  const pi = world.start();
+  await pi.run("/subagents spawn solo echo x > b.txt");
+  expect(world.model.childRequests()[0].system).toContain("An ignored rule.");
+  expect(await pi.command("/subagents merge solo")).toMatch(/Merged 1 file from solo: b.txt/);
+  world.git("gc", "--quiet", "--prune=now");
+  await pi.run("/subagents resume solo echo y > c.txt");
+  expect(await pi.command("/subagents merge solo")).toMatch(/Merged 1 file from solo: c.txt/);
+});

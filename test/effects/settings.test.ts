@@ -30,6 +30,7 @@ test.each([
   { threads: { allowedModels: [1] } },
   { threads: { maxCost: "5" } },
   { threads: { roles: { worker: { tools: "read" } } } },
+  { threads: { allowedModel: ["x"] } },
   { threads: [] },
   "on",
 ])("%j is a broken restriction", (written) => expect(parse(written).brokenRestrictions).toHaveLength(1));

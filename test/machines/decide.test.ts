@@ -21,6 +21,14 @@ const ended = (kind, more) => hear({ kind: "ended", outcome: { kind, report: REP
 const writer = { access: "write" };
 
 describe("a goal", () => {
+  test("starts its back-off afresh once the provider has answered", () => {
+    const earlier = goal("backed_off", { until: 1, cause: "c", failures: 9 });
+    const now = 13 * 3_600_000;
+    expect(given(started(), earlier, goal("woke")).when({ ...outage, recovered: true }, { now }).events).toMatchObject([
+      { until: now + 10_000 },
+    ]);
+  });
+
   test("backs off 10 s, doubling to 15 min, and pauses after 12 h", () => {
     const history = [started()];
     const waits = [];
@@ -73,6 +81,20 @@ describe("a goal", () => {
 });
 
 describe("a thread", () => {
+  test("is not closed while the next step of its chain needs its report", () => {
+    const history = given(running("a"), spawned("b", {}, { after: "a" }), thread("completed", "a", { report: REPORT }));
+    expect(history.when({ type: "close", threadIds: ["a"] }).types).toBe("in_chain");
+  });
+
+  test("gets back the time that another thread's rate limit holds it", () => {
+    const limited = ended("faulted", {
+      fault: { kind: "rateLimit", message: "429", retryAfterMs: 8000 },
+      responses: 0,
+    });
+    const { state } = given(running("a"), running("b"), thread("warned", "b")).when(limited);
+    expect(alarms(state, circumstances()).map(({ at }) => at)).toEqual([8000, 9000]);
+  });
+
   const fresh = (count) =>
     Array.from({ length: count }, (_, n) => ({ threadId: `n${n}`, task: "t", label: "A", spec: SPEC, remarks: [] }));
 
@@ -110,7 +132,14 @@ describe("a thread", () => {
       thread("started", "a", { at: 5000, sessionId: "s", transcript: "t" }),
       thread("asked", "a", { at: 5100, question: "q" }),
       thread("steered", "a", { at: 9000, steerId: "s", message: "m" }),
-      thread("backed_off", "a", { at: 9100, until: 20_000, cause: "c", rateLimited: false, failures: 1 }),
+      thread("backed_off", "a", {
+        at: 9100,
+        until: 20_000,
+        cause: "c",
+        rateLimited: false,
+        failures: 1,
+        partial: REPORT,
+      }),
       thread("retried", "a", { at: 20_000 }),
       thread("warned", "a"),
     );

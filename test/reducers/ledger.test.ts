@@ -26,3 +26,11 @@ test("a goal pays for every branch on which it was active, and for its own threa
     timeMs: 1050,
   });
 });
+
+test("time that two branches share is counted once", () => {
+  const ledger = new Ledger();
+  ledger.add({ id: "start", parentId: null, facts: [logged(started())] });
+  ledger.add({ id: "end", parentId: "start", facts: [logged(goal("paused", { at: 3000 }))] });
+  ledger.add({ id: "rewind", parentId: "start", facts: [logged(goal("paused", { at: 2900 }))] });
+  expect(ledger.spendOf("g").timeMs).toBe(3000);
+});

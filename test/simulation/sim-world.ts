@@ -167,6 +167,7 @@ export class SimWorld {
       );
       if (!ends) return;
     }
+    if (!useTool && !fault) conductor.afterReply();
     conductor.endTurn(fault);
     const due = !fault && conductor.due();
     if (due) this.storeMessage(conductor.say(due));

@@ -9,6 +9,7 @@ import { goalToolRows, questionToolRows, threadToolRows } from "../../ui/termina
 import { footerLines } from "../../ui/views/footer.ts";
 import { headerLines } from "../../ui/views/header.ts";
 import { padded, view } from "../../ui/views/lines.ts";
+import { LongConfirm } from "../../ui/views/long-confirm.ts";
 import { messageLines } from "../../ui/views/message.ts";
 import { panelLines } from "../../ui/views/panel/panel-lines.ts";
 import { itemLines } from "../../ui/views/panel/transcript-items.ts";
@@ -138,6 +139,13 @@ function everyView(text, height) {
       { height: Math.max(6, height) },
     ),
     editor,
+    new LongConfirm(
+      text,
+      text,
+      theme,
+      () => height,
+      () => {},
+    ),
     ...rows,
   ];
 }

@@ -7,9 +7,10 @@ import { Refusal } from "../../machines/decision.ts";
 import type { Goal } from "../../machines/state.ts";
 import type { GoalOptions } from "../../reducers/goal-events.ts";
 import { oneLine } from "../../reducers/text.ts";
-import { type CommandHandler, done, type Reply, refused } from "../command.ts";
+import { done, type Reply, refused } from "../command.ts";
 import { checkModel } from "../model-check.ts";
 import { checkRevival } from "../threads/start.ts";
+import type { Weft } from "../weft.ts";
 import { goalSummary, goalView } from "./describe.ts";
 import { type GoalRequest, parseGoalRequest } from "./parse.ts";
 
@@ -40,8 +41,10 @@ function checkSetting({ session, wording }: Runtime, { limits }: GoalOptions): R
 
 /** A review judges the goal's own changes, so it needs to know how the checkout began. */
 async function withReviewBase({ session }: Runtime, options: GoalOptions): Promise<GoalOptions> {
-  const root = options.review ? repositoryRoot(session.ctx.cwd) : undefined;
-  return root ? { ...options, reviewBase: await snapshot(root, await headOf(root)) } : options;
+  const root = repositoryRoot(session.ctx.cwd);
+  const head = root && (await headOf(root).catch(() => undefined));
+  // Without --review the commit will do, in case a resume asks for one.
+  return { ...options, reviewBase: root && options.review ? await snapshot(root, head) : head };
 }
 
 async function planStart(runtime: Runtime, request: GoalRequest): Promise<GoalCommand | Refusal> {
@@ -113,7 +116,8 @@ const CONFIRMATIONS = {
   edit: "Objective changed.",
 };
 
-export const goalCommand: CommandHandler = async (weft, args, ctx) => {
+export async function goalCommand(weft: Weft, args: string): Promise<Reply> {
+  const { ctx } = weft.session;
   const request = parseGoalRequest(args);
   if (request instanceof Refusal) return refused(request);
   const runtime = request.verb === "start" ? await weft.load() : weft.runtime;
@@ -136,4 +140,4 @@ export const goalCommand: CommandHandler = async (weft, args, ctx) => {
   }
   const works = request.verb !== "pause" && request.verb !== "clear";
   return works && !ctx.hasUI ? seeThrough(runtime) : done(CONFIRMATIONS[request.verb], { shown: decision.length > 0 });
-};
+}

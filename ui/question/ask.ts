@@ -2,6 +2,7 @@ import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
 import { lazy } from "../../effects/lazy.ts";
 import { oncePerSession, type Session, withoutControls } from "../../effects/session.ts";
 import { oneLine } from "../../reducers/text.ts";
+import { customDialog } from "../terminal/custom-dialog.ts";
 import type { Question } from "./tool.ts";
 
 const loadPicker = lazy(() => import("../views/question-picker.ts"));
@@ -35,17 +36,8 @@ async function askByDialogs({ ctx }: Session, { question, options }: Question, s
 
 async function askInTerminal(session: Session, question: Question, signal: AbortSignal): Promise<Choice> {
   const { QuestionPicker } = await loadPicker();
-  const cancelled: Choice = { status: "cancelled" };
-  if (signal.aborted) return cancelled;
-  return session.ctx.ui.custom<Choice>(
-    (tui, theme, _keys, close) => {
-      const dismiss = (): void => close(cancelled);
-      signal.addEventListener("abort", dismiss);
-      const picker = new QuestionPicker(question, historyOf(session), theme, () => tui.terminal.rows, close);
-      return Object.assign(picker, { dispose: () => signal.removeEventListener("abort", dismiss) });
-    },
-    { blocked: { kind: "question", message: withoutControls(oneLine(question.question, 120)) } },
-  );
+  const options = { title: question.question, signal, dismissed: { status: "cancelled" } as const };
+  return customDialog<Choice>(session, options, (...view) => new QuestionPicker(question, historyOf(session), ...view));
 }
 
 export async function ask(

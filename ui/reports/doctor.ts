@@ -3,6 +3,7 @@ import { guidanceSubject, readGuidance } from "../../effects/guidance.ts";
 import { describeHook, hooksSubject } from "../../effects/hooks/approved.ts";
 import { findHookFile } from "../../effects/hooks/hook-file.ts";
 import { parseHooks } from "../../effects/hooks/parse-hooks.ts";
+import { readPiSettings } from "../../effects/pi-settings.ts";
 import { effectiveRoles, overrideOf, trustSubject } from "../../effects/roles/choose-role.ts";
 import { discoverRoles, type Role } from "../../effects/roles/discover.ts";
 import { isMcp, isReadOnly } from "../../effects/roles/tool-names.ts";
@@ -79,7 +80,7 @@ export async function doctorText(weft: Weft): Promise<string> {
   );
   const wrong = new Set([
     ...problems,
-    ...(weft.runtime?.brokenRestrictions ?? []),
+    ...readPiSettings(session).unreadable,
     ...strays.map((name) => `Setting weft.threads.roles.${name} names no role.`),
   ]);
   const { hooks, guidance } = projectLines(session);

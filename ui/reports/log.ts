@@ -68,6 +68,7 @@ function nextSteps(state: State, threads: readonly Thread[]): string[] {
       .map(({ name }) => step(name));
   const causes = {
     limit: "Raise the limit to go on, as in /goal resume --max-cost 10.",
+    overrun: "See to what held up the turn, then /goal resume.",
     error: "Fix the error above, then /goal resume.",
     stall: "Say what to try next, or sharpen the objective with /goal edit. Then /goal resume.",
   } as Partial<Record<string, string>>;

@@ -26,7 +26,7 @@ export const pruneCommand: CommandHandler = async (weft, args, ctx) => {
           worktreeOf(state, thread)?.path,
         ])
       : [];
-    return findLeftovers(before, new Set(inUse));
+    return findLeftovers(before, ctx.sessionManager.getSessionId(), new Set(inUse));
   };
   const found = await find();
   const paths = [...found.transcripts, ...found.worktrees];

@@ -10,6 +10,7 @@ import { applyTheme, showActivity } from "./theme.ts";
 import { goalToolRows, questionToolRows, type ResultRenderer, threadToolRows } from "./tool-rows.ts";
 
 const loadLive = lazy(() => import("./live.ts"));
+const loadConfirm = lazy(() => import("./confirm.ts"));
 const loadRenderers = lazy(() => import("./renderers.ts"));
 
 /** Pi hands the TUI to component factories only, so an empty widget is set and taken away again. */
@@ -68,5 +69,6 @@ export function dressTerminal(weft: Weft, questionTool: string | undefined): voi
         ? ui.theme.bold(ui.theme.fg("text", line))
         : signed(ui.theme, line, "muted"),
     );
+  session.showConfirm = async (...question) => (await loadConfirm()).confirmInTerminal(session, ...question);
   dressThreads(weft, questionTool);
 }

@@ -2,6 +2,7 @@ import { lettersText, reportText } from "../../effects/parent/report-text.ts";
 import type { Runtime } from "../../effects/runtime.ts";
 import { newId } from "../../effects/threads/plan.ts";
 import { wholeReport } from "../../effects/threads/reports.ts";
+import { isAwaited } from "../../machines/decide-thread.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { findThread } from "../../machines/find-thread.ts";
 import {
@@ -170,7 +171,11 @@ const ACTIONS: Record<ThreadRequest["action"], Action> = {
   merge: targeted(mergeThread),
   close: targeted(
     (scene, thread) => close(scene, [thread]),
-    (scene) => close(scene, everyThread(scene).filter(isFinished)),
+    (scene) =>
+      close(
+        scene,
+        everyThread(scene).filter((thread) => isFinished(thread) && !isAwaited(scene.runtime.store.state, thread)),
+      ),
   ),
 };
 
@@ -179,11 +184,12 @@ export async function perform(runtime: Runtime, request: ThreadRequest, caller: 
   runtime.store.sync();
   const result = await ACTIONS[request.action]({ runtime, request, caller });
   if (result instanceof Refusal) return { ok: false, code: result.code, message: result.message };
-  const { text, threads = [], letters = [], looked } = result;
+  const { text, threads = [], letters = [], looked, patient } = result;
   const details = {
     threadIds: [...new Set(threads.map(({ id }) => id))],
     weftDelivered: letters.map(({ id }) => id),
     statusRead: looked === true,
+    patient: looked && patient,
   };
   return { ok: true, code: "ok", message: text, details };
 }

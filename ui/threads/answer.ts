@@ -1,5 +1,5 @@
+import type { CallMarks } from "../../effects/calls.ts";
 import type { Receipt } from "../../effects/log/names.ts";
-import type { StatusRead } from "../../effects/parent/bind.ts";
 import type { Runtime } from "../../effects/runtime.ts";
 import type { Refusal } from "../../machines/decision.ts";
 import type { Letter, Thread } from "../../machines/state.ts";
@@ -14,7 +14,7 @@ export interface Caller {
   showThreads?(threadIds: string[]): void;
 }
 
-export interface ThreadDetails extends Partial<Receipt>, StatusRead {
+export interface ThreadDetails extends Partial<Receipt>, CallMarks {
   threadIds?: string[];
 }
 
@@ -36,6 +36,7 @@ export interface Result {
   letters?: readonly Letter[];
   /** The action only looked. */
   looked?: boolean;
+  patient?: boolean;
 }
 
 export type Action = (scene: Scene) => Result | Refusal | Promise<Result | Refusal>;

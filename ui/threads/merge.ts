@@ -1,4 +1,4 @@
-import { checkoutLock } from "../../effects/threads/claims.ts";
+import { checkoutLock } from "../../effects/lock.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { openThreads, type Thread, worktreeOf } from "../../machines/state.ts";
 import { LIMITS } from "../../reducers/limits.ts";

@@ -41,6 +41,7 @@ export async function waitFor(
   if (caller.byModel && request.action === "wait") conductor.chaseQuestions();
   const isOver = (): boolean =>
     stillOpen().length === 0 || !worthWaiting(store.state) || needsAttention(store.state) || !!store.readOnly;
+  const since = Date.now();
   await runtime.until(isOver, caller.signal, userInput, timeout);
   // After Escape the reports stay in the outbox, and ride along when the user next speaks.
   const letters = caller.signal?.aborted
@@ -63,5 +64,6 @@ export async function waitFor(
     threads,
     letters,
     looked: true,
+    patient: Date.now() - since >= LIMITS.patientWaitMs,
   };
 }
