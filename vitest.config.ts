@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    testTimeout: Number(process.env.TT ?? 60_000),
+    testTimeout: 60_000,
     // Most tests wait on a real Pi, so more workers than cores still pays.
     maxWorkers: 3,
     expect: { poll: { timeout: 20_000, interval: 20 } },

@@ -4,15 +4,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type CustomMessageEntryDraft, parseSessionEntries } from "@earendil-works/pi-coding-agent";
 import { expectsLetters } from "../machines/outbox.ts";
-import { activeGoal, RESTATEMENT_ID, type Thread } from "../machines/state.ts";
-import type { WeftEvent } from "../reducers/entry.ts";
+import { activeGoal, RESTATEMENT_ID } from "../machines/state.ts";
 import { LIMITS } from "../reducers/limits.ts";
 import { systemClock } from "./clock.ts";
 import type { HostPool } from "./hosts/host-pool.ts";
 import { leaveSurvivors, type Survivors } from "./hosts/survivors.ts";
 import { type Lock, sessionLock } from "./lock.ts";
 import { GOAL_TOOL } from "./log/names.ts";
-import { carrySpend, type Reopening, restore, settleOrphan } from "./log/restore.ts";
+import { carrySpend, type Reopening, restore } from "./log/restore.ts";
 import { Store } from "./log/store.ts";
 import { bindParent, piParent, toMessage } from "./parent/bind.ts";
 import { compose } from "./parent/compose.ts";
@@ -23,12 +22,11 @@ import { weftPath } from "./paths.ts";
 import { readPiSettings } from "./pi-settings.ts";
 import type { Session } from "./session.ts";
 import { HostWorkshop } from "./threads/host-workshop.ts";
-import { remainsOf } from "./threads/reports.ts";
+import { awaitRemains, remainsOf } from "./threads/remains.ts";
 import { Supervisor } from "./threads/supervisor.ts";
 
 /** How long a forced thread may take to be recorded as stopped. */
 const FORCE_MS = 1000;
-const REMAINS_POLL_MS = 250;
 
 /** Goals and threads, alive in one session. It is loaded at first use, or at the start if the session has used them. */
 export class Runtime {
@@ -45,7 +43,7 @@ export class Runtime {
   readonly #folder: string;
   readonly #isTemporary: boolean;
   readonly #sessionLock: Lock;
-  #remainsTimer: NodeJS.Timeout | undefined;
+  #stopAwaitingRemains: (() => void) | undefined;
   #userInput = new AbortController();
 
   constructor(session: Session, pool: HostPool, threadTool: string, survivors: Survivors | undefined) {
@@ -81,7 +79,6 @@ export class Runtime {
     this.conductor.held = survivors?.held ?? !this.conductor.running;
     this.supervisor = new Supervisor(this.store, this.workshop, clock);
     this.waker = new Waker(this.store, this.conductor, parent, clock, settings.threads.reportBatchMs);
-    this.#watchStore();
     bindParent(this);
   }
 
@@ -169,7 +166,7 @@ export class Runtime {
     this.waker.close();
     if (reason !== "reload") await this.stopAll(reason === "quit" ? "Pi quit." : "The user left the session.");
     const tickets = reason === "reload" ? [...this.workshop.handOver(), ...this.#sessionLock.handOver()] : [];
-    clearTimeout(this.#remainsTimer);
+    this.#stopAwaitingRemains?.();
     this.supervisor.close();
     this.workshop.keepClaims([]);
     const { halted } = this.store;
@@ -201,40 +198,7 @@ export class Runtime {
     });
     const warning = this.store.readOnly ?? damage;
     if (warning) this.session.notify(`Weft: ${warning}`, "warning");
-    if (!this.store.readOnly) this.#awaitRemains(unsettled, Date.now() + LIMITS.shutdownGraceMs);
-  }
-
-  /** A crashed Pi's hosts finish their last replies for a few seconds, and a quick reopening comes before that. */
-  #awaitRemains(orphans: readonly Thread[], until: number): void {
-    clearTimeout(this.#remainsTimer);
-    const look = (): void => {
-      const found = orphans.map((orphan) => ({ orphan, remains: remainsOf(orphan) }));
-      for (const { orphan, remains } of found) if (remains) settleOrphan(this.store, orphan, remains);
-      this.#awaitRemains(
-        found.flatMap(({ orphan, remains }) => (remains ? [] : [orphan])),
-        until,
-      );
-    };
-    if (orphans.length > 0 && Date.now() < until)
-      this.#remainsTimer = setTimeout(this.session.guard(look), REMAINS_POLL_MS);
-  }
-
-  /** Tells the user what only they can act on. */
-  #watchStore(): void {
-    const { store, session } = this;
-    let announced = store.readOnly;
-    store.subscribe((events: readonly WeftEvent[]) => {
-      session.unattended = activeGoal(store.state) !== undefined;
-      if (store.readOnly !== announced) session.notify(store.readOnly ?? "", "error");
-      announced = store.readOnly;
-      for (const event of events) {
-        if (event.type !== "thread.stuck") continue;
-        const name = store.state.threads.get(event.threadId)?.name;
-        session.notify(
-          `Thread ${name} has not stopped. Still running: ${event.activity}\nKill it with /subagents interrupt ${name} --force`,
-          "warning",
-        );
-      }
-    });
+    this.#stopAwaitingRemains?.();
+    if (!this.store.readOnly) this.#stopAwaitingRemains = awaitRemains(this.session, this.store, unsettled);
   }
 }

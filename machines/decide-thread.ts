@@ -49,7 +49,7 @@ export function resumeEvent(
   return { type: "thread.resumed", at, threadId: thread.id, task: next, ...rest };
 }
 
-export function checkLength(what: string, text: string): Refusal | undefined {
+function checkLength(what: string, text: string): Refusal | undefined {
   if (text.length <= LIMITS.taskChars) return undefined;
   return new Refusal(
     "too_large",

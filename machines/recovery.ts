@@ -18,7 +18,7 @@ export interface Restore {
 
 /** The causes of an orphan. Only after a crash is the rest of what its child did still this branch's. */
 export const CRASHED = "Its Pi ended while it ran.";
-export const LEFT_BEHIND = "It was running at this point of the session, and went on elsewhere.";
+const LEFT_BEHIND = "It was running at this point of the session, and went on elsewhere.";
 
 /** The events that bring a replayed state in line with what is really running. */
 export function recover(state: State, { at, pauseReason, isLive, hasCrashed, finishedReport }: Restore): WeftEvent[] {

@@ -1,4 +1,5 @@
 import { type Static, type TProperties, Type } from "typebox";
+import type { EventOf } from "./event-family.ts";
 import { Spend } from "./usage.ts";
 
 export const GoalOptions = Type.Object({
@@ -43,4 +44,4 @@ export const GOAL_EVENTS = {
 };
 
 export type GoalEventType = keyof typeof GOAL_EVENTS;
-export type GoalEvent = { [Name in GoalEventType]: { type: Name } & Static<(typeof GOAL_EVENTS)[Name]> }[GoalEventType];
+export type GoalEvent = EventOf<typeof GOAL_EVENTS>;

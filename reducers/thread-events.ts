@@ -1,4 +1,5 @@
 import { type Static, type TProperties, Type } from "typebox";
+import type { EventOf } from "./event-family.ts";
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
@@ -86,6 +87,4 @@ export const THREAD_EVENTS = {
 };
 
 export type ThreadEventType = keyof typeof THREAD_EVENTS;
-export type ThreadEvent = {
-  [Name in ThreadEventType]: { type: Name } & Static<(typeof THREAD_EVENTS)[Name]>;
-}[ThreadEventType];
+export type ThreadEvent = EventOf<typeof THREAD_EVENTS>;

@@ -1,4 +1,5 @@
-import { type Static, type TProperties, Type } from "typebox";
+import { type TProperties, Type } from "typebox";
+import type { EventOf } from "./event-family.ts";
 
 const fields = <Properties extends TProperties>(properties: Properties) =>
   Type.Object({ at: Type.Number(), worktreeId: Type.String(), ...properties });
@@ -15,10 +16,7 @@ export const WORKTREE_EVENTS = {
   "worktree.merged": fields({ base: Type.String(), files: Files }),
 };
 
-type WorktreeEventType = keyof typeof WORKTREE_EVENTS;
-export type WorktreeEvent = {
-  [Name in WorktreeEventType]: { type: Name } & Static<(typeof WORKTREE_EVENTS)[Name]>;
-}[WorktreeEventType];
+export type WorktreeEvent = EventOf<typeof WORKTREE_EVENTS>;
 
 export interface Worktree {
   readonly path: string;

@@ -3,6 +3,7 @@ import type { HostPool } from "../effects/hosts/host-pool.ts";
 import { takeSurvivors } from "../effects/hosts/survivors.ts";
 import { Runtime } from "../effects/runtime.ts";
 import type { Session } from "../effects/session.ts";
+import { activeGoal } from "../machines/state.ts";
 import { oneLine, plural } from "../reducers/text.ts";
 import { registerGoalTool } from "./goal/tool.ts";
 
@@ -25,8 +26,11 @@ function guardLeaving(runtime: Runtime): void {
   session.pi.on("session_tree", () => runtime.moved());
 }
 
-/** Another extension's dialog cannot be made to expire, so a goal that it holds up pauses and says why. */
-function watchForeignDialogs({ session, store, conductor }: Runtime): void {
+/** During a goal Weft's own dialogs expire. Another extension's cannot be made to, so a goal that it holds up pauses. */
+function expireDialogs({ session, store, conductor }: Runtime): void {
+  store.subscribe(() => {
+    session.unattended = activeGoal(store.state) !== undefined;
+  });
   let timer: NodeJS.Timeout | undefined;
   session.pi.on("ui_prompt_start", ({ kind, title }) => {
     if (kind === "custom" || kind === "editor" || !session.unattended || !conductor.running) return;
@@ -40,13 +44,31 @@ function watchForeignDialogs({ session, store, conductor }: Runtime): void {
   session.onClose(() => clearTimeout(timer));
 }
 
+/** Tells the user what only they can act on. */
+function announceTrouble({ session, store }: Runtime): void {
+  let announced = store.readOnly;
+  store.subscribe((events) => {
+    if (store.readOnly !== announced) session.notify(store.readOnly ?? "", "error");
+    announced = store.readOnly;
+    for (const event of events) {
+      if (event.type !== "thread.stuck") continue;
+      const name = store.state.threads.get(event.threadId)?.name;
+      session.notify(
+        `Thread ${name} has not stopped. Still running: ${event.activity}\nKill it with /subagents interrupt ${event.threadId} --force`,
+        "warning",
+      );
+    }
+  });
+}
+
 /** Brings goals and threads to life in this session. */
 export async function startCore(session: Session, pool: HostPool, threadTool: string): Promise<Runtime> {
   const survivors = takeSurvivors(session.ctx.sessionManager.getSessionId());
   const runtime = new Runtime(session, pool, threadTool, survivors);
   registerGoalTool(runtime);
   guardLeaving(runtime);
-  watchForeignDialogs(runtime);
+  expireDialogs(runtime);
+  announceTrouble(runtime);
   await runtime.start(survivors);
   return runtime;
 }

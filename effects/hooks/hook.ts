@@ -25,7 +25,7 @@ export interface Hooks {
 /** Well under the 32,767 characters that Windows allows one variable, and the 128 KiB of Linux. */
 const PAYLOAD_VARIABLE_CHARS = 16_000;
 
-export const matchingHooks = (list: readonly Hook[], event: HookEvent, tool: string): Hook[] =>
+const matchingHooks = (list: readonly Hook[], event: HookEvent, tool: string): Hook[] =>
   list.filter((hook) => hook.event === event && (!hook.matcher || !tool || new RegExp(hook.matcher).test(tool)));
 
 /** Shortens long strings, so that a hook still finds each field; failing that, says that the payload is on stdin. */

@@ -1,5 +1,4 @@
 import { chmodSync, rmSync } from "node:fs";
-import { relative } from "node:path";
 import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
 import type {
   AfterProviderResponseEvent,
@@ -12,10 +11,8 @@ import type {
 import type { Outcome, RunNews } from "../../machines/decide-run.ts";
 import { RepetitionWatch } from "../../machines/repetition.ts";
 import { LIMITS } from "../../reducers/limits.ts";
-import { clip, head } from "../../reducers/text.ts";
-import type { Report } from "../../reducers/thread-events.ts";
+import { clip } from "../../reducers/text.ts";
 import { summarizeCalls } from "../calls.ts";
-import { faultOf } from "../fault.ts";
 import { messageOf } from "../session.ts";
 import { send } from "./channel.ts";
 import { ChildGate } from "./child-gate.ts";
@@ -26,6 +23,7 @@ import { createChildSession } from "./child-session.ts";
 import { childUi } from "./child-ui.ts";
 import { ChildWords, NOTE_PREFIX } from "./child-words.ts";
 import { gitReadTool } from "./git-read.ts";
+import { judge } from "./judge.ts";
 import { type Launch, type Orders, type Remains, remainsFile, reportFile } from "./protocol.ts";
 import { openTranscript, writePrivate } from "./transcript.ts";
 import { setUpWorktree } from "./worktree-setup.ts";
@@ -81,7 +79,18 @@ export class ChildRun {
   async run(): Promise<Outcome> {
     const crash = await this.#work().then(() => undefined, messageOf);
     await this.#progress.finish();
-    const outcome = this.#judge(crash);
+    const missing = this.#missingTools?.length
+      ? `These tools did not load in the child: ${this.#missingTools.join(", ")}.`
+      : undefined;
+    const outcome = judge(this.#launch, {
+      words: this.#words,
+      progress: this.#progress,
+      last: this.#last,
+      headers: this.#headers,
+      responses: this.#answered,
+      stoppedBecause: this.gate.closedBecause,
+      crash: missing ?? crash,
+    });
     const { transcript, used } = this.#launch;
     const remains: Remains = {
       report: outcome.kind === "completed" ? outcome.report : undefined,
@@ -201,35 +210,6 @@ export class ChildRun {
       this.#words.expectsNotes = true;
       this.#mail.remind(NOTE_REQUEST);
     }
-  }
-
-  /** Only a settled run with final text is done. */
-  #judge(crash: string | undefined): Outcome {
-    const last = this.#last;
-    const whole = this.#words.report;
-    const files = [...this.#progress.files]
-      .slice(0, LIMITS.listedFiles)
-      .map((path) => relative(this.#launch.cwd, path));
-    const report: Report = { text: head(whole, this.#launch.maxReportChars), chars: whole.length, files };
-    const trace = this.#progress.trace && ` Last calls: ${this.#progress.trace}`;
-    const caused = (cause: string): Report => ({ ...report, cause: clip(cause, LIMITS.causeChars) });
-    const ended = (kind: "failed" | "stopped", cause: string): Outcome => ({
-      kind,
-      report: caused(kind === "failed" ? cause + trace : cause),
-    });
-    if (!crash && last?.stopReason === "stop" && this.#words.final) return { kind: "completed", report };
-    if (this.gate.closedBecause) return ended("stopped", this.gate.closedBecause);
-    if (this.#missingTools?.length)
-      return ended("failed", `These tools did not load in the child: ${this.#missingTools.join(", ")}.`);
-    if (crash) return ended("failed", crash);
-    if (last?.stopReason === "error") {
-      const fault = faultOf(last, this.#headers);
-      return { kind: "faulted", report: caused(fault.message + trace), fault, responses: this.#answered };
-    }
-    return ended(
-      "failed",
-      last?.stopReason === "length" ? "The model hit its output limit." : "The model gave no final answer.",
-    );
   }
 
   #tell(news: RunNews): void {

@@ -1,9 +1,11 @@
 import { fauxAssistantMessage } from "@earendil-works/pi-ai";
-import type { Favour } from "../host/protocol.ts";
+import type { Favour, FromHost } from "../host/protocol.ts";
 import { messageOf, type Session, withoutControls } from "../session.ts";
+import type { HostPool } from "./host-pool.ts";
+import type { HostHandle } from "./host-process.ts";
 
 /** Does for a child what only the parent can: reach its own models, and the user. */
-export async function grantFavour(
+async function grantFavour(
   session: Session,
   threadName: string,
   favour: Favour,
@@ -28,4 +30,37 @@ export async function grantFavour(
   }
   if (favour.kind === "confirm") return session.confirm(title, favour.text, signal);
   return session.dialog((expiry) => ctx.ui.input(title, withoutControls(favour.text), { signal: expiry }), signal);
+}
+
+/** The favours that are under way, so that one can be called off when its child stops or its host dies. */
+export class FavourDesk {
+  readonly #session: Session;
+  readonly #pool: HostPool;
+  readonly #open = new Set<{ host: HostHandle; favourId: number; withdrawal: AbortController }>();
+
+  constructor(session: Session, pool: HostPool) {
+    this.#session = session;
+    this.#pool = pool;
+  }
+
+  async grant(
+    host: HostHandle,
+    threadName: string,
+    { favourId, favour }: FromHost & { type: "favour" },
+  ): Promise<void> {
+    const request = { host, favourId, withdrawal: new AbortController() };
+    this.#open.add(request);
+    const value = await grantFavour(this.#session, threadName, favour, request.withdrawal.signal).catch(
+      () => undefined,
+    );
+    this.#open.delete(request);
+    this.#pool.send(host, { type: "answer", favourId, value });
+  }
+
+  /** Calls off one of a host's favours, or all of them. */
+  withdraw(host: HostHandle, favourId?: number): void {
+    for (const request of this.#open) {
+      if (request.host === host && (favourId ?? request.favourId) === request.favourId) request.withdrawal.abort();
+    }
+  }
 }

@@ -96,7 +96,7 @@ export function bindParent(runtime: Runtime): void {
 
   pi.on("tool_result", ({ toolName, input, isError }) => {
     const isEdit = !isError && (toolName === "edit" || toolName === "write");
-    if (isEdit) runtime.workshop.noteParentEdit(toolPath(ctx.cwd, String(input.path)));
+    if (isEdit && store.state.open.size > 0) runtime.workshop.parentEdits.add(toolPath(ctx.cwd, String(input.path)));
   });
 
   pi.on("turn_end", (event) => {

@@ -8,8 +8,7 @@ export interface Wording {
   maxBatchBytes: number;
 }
 
-export const callText = ({ tool }: Wording, fields: Record<string, unknown>): string =>
-  `${tool} ${JSON.stringify(fields)}`;
+const callText = ({ tool }: Wording, fields: Record<string, unknown>): string => `${tool} ${JSON.stringify(fields)}`;
 
 /** Fences a child's words so that they cannot end the fence themselves. */
 export const quoted = (tag: string, text: string): string =>

@@ -12,7 +12,7 @@ export const overrideOf = ({ settings }: Session, name: string): RoleOverride | 
   Object.entries(settings.threads.roles).find(([key]) => same(key, name))?.[1];
 
 /** The role with the user's `threads.roles` settings laid over it. */
-export function withOverride(session: Session, role: Role): Role {
+function withOverride(session: Session, role: Role): Role {
   const { disabled, tools, ...rest } = overrideOf(session, role.name) ?? {};
   return {
     ...role,

@@ -1,4 +1,3 @@
-import { existsSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { type Outcome, type RunNews, runId } from "../../machines/decide-run.ts";
 import { openThreads, type Thread } from "../../machines/state.ts";
@@ -6,7 +5,7 @@ import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import { Worktrees } from "../git/worktrees.ts";
 import type { FromHost, Orders, Progress } from "../host/protocol.ts";
-import { grantFavour } from "../hosts/favours.ts";
+import { FavourDesk } from "../hosts/favours.ts";
 import type { HostPool } from "../hosts/host-pool.ts";
 import type { HostHandle, HostSignal } from "../hosts/host-process.ts";
 import type { Store } from "../log/store.ts";
@@ -14,6 +13,7 @@ import { messageOf, type Session } from "../session.ts";
 import { turnstile } from "../turnstile.ts";
 import type { Run } from "./actors.ts";
 import { Claims } from "./claims.ts";
+import { ParentEdits } from "./parent-edits.ts";
 import { newId } from "./plan.ts";
 import { prepareLaunch } from "./prepare-launch.ts";
 import type { Workshop } from "./supervisor.ts";
@@ -24,12 +24,11 @@ const KEPT_TRACES = 300;
 /** Few, so that the host is at work on the first while the parent prepares the rest. */
 const LAUNCHES_PER_TURN = 2;
 
-const modifiedAt = (path: string): number | undefined => (existsSync(path) ? statSync(path).mtimeMs : undefined);
-
 /** Runs threads in real host processes, and carries what they say back to the store. */
 export class HostWorkshop implements Workshop {
   readonly sessionId: string;
   readonly worktrees: Worktrees;
+  readonly parentEdits = new ParentEdits();
   /** The latest progress of each thread. */
   readonly progress = new Map<string, Progress>();
   onProgress: () => void = () => {};
@@ -38,13 +37,11 @@ export class HostWorkshop implements Workshop {
   readonly #store: Store;
   readonly #pool: HostPool;
   readonly #folder: string;
-  /** When the parent last wrote each file, by its modification time. */
-  readonly #parentEdits = new Map<string, number | undefined>();
   #handingOver = false;
   readonly #pass = turnstile(LAUNCHES_PER_TURN);
   readonly #claims = new Claims();
   readonly #listeners = new Map<string, { thread: Thread; hear(news: RunNews): void }>();
-  readonly #favours = new Map<string, AbortController>();
+  readonly #favours: FavourDesk;
 
   constructor(session: Session, store: Store, pool: HostPool, folder: string) {
     this.sessionId = session.ctx.sessionManager.getSessionId();
@@ -52,6 +49,7 @@ export class HostWorkshop implements Workshop {
     this.#session = session;
     this.#store = store;
     this.#pool = pool;
+    this.#favours = new FavourDesk(session, pool);
     this.#folder = folder;
     pool.onSignal = (host, signal) => this.#receive(host, signal);
   }
@@ -82,18 +80,9 @@ export class HostWorkshop implements Workshop {
     return this.#claims.handOver();
   }
 
-  /** A child cannot tell the parent's edits from those of its own shell commands, so the parent keeps track. */
-  noteParentEdit(path: string): void {
-    if (this.#store.state.open.size > 0) this.#parentEdits.set(path, modifiedAt(path));
-  }
-
-  #isParents(path: string): boolean {
-    return this.#parentEdits.has(path) && this.#parentEdits.get(path) === modifiedAt(path);
-  }
-
   /** The running writer that has changed this file. */
   writerOf(path: string): Thread | undefined {
-    if (this.#isParents(path)) return undefined;
+    if (this.parentEdits.has(path)) return undefined;
     return openThreads(this.#store.state).find(
       ({ id, status }) => status === "active" && this.progress.get(id)?.files.includes(path),
     );
@@ -164,8 +153,8 @@ export class HostWorkshop implements Workshop {
     if (signal.type === "charge") this.#store.charge(signal.threadId, signal.goalId, signal.charge);
     else if (signal.type === "notice")
       this.#session.notify(`Thread ${nameOf(signal.threadId)}: ${signal.text}`, signal.level);
-    else if (signal.type === "favour") void this.#grant(host, nameOf(signal.threadId), signal);
-    else if (signal.type === "withdraw") this.#favours.get(`${host.child.pid} ${signal.favourId}`)?.abort();
+    else if (signal.type === "favour") void this.#favours.grant(host, nameOf(signal.threadId), signal);
+    else if (signal.type === "withdraw") this.#favours.withdraw(host, signal.favourId);
     else if (signal.type === "progress") this.#noteProgress(host, signal);
     else if (signal.type === "exit") this.#lose(host, signal.cause);
     else if (signal.type === "news" && signal.news.kind === "ended") {
@@ -176,7 +165,7 @@ export class HostWorkshop implements Workshop {
   }
 
   #lose(host: HostHandle, cause: string): void {
-    for (const [key, favour] of this.#favours) if (key.startsWith(`${host.child.pid} `)) favour.abort();
+    this.#favours.withdraw(host);
     for (const [id, run] of [...host.runs]) {
       const thread = this.#listeners.get(id)?.thread;
       if (thread && !run.end) void this.#end(id, this.#cutShort(thread, "hostLost", cause));
@@ -195,15 +184,6 @@ export class HostWorkshop implements Workshop {
     this.onProgress();
   }
 
-  async #grant(host: HostHandle, name: string, { favourId, favour }: FromHost & { type: "favour" }): Promise<void> {
-    const key = `${host.child.pid} ${favourId}`;
-    const withdrawal = new AbortController();
-    this.#favours.set(key, withdrawal);
-    const value = await grantFavour(this.#session, name, favour, withdrawal.signal).catch(() => undefined);
-    this.#favours.delete(key);
-    this.#pool.send(host, { type: "answer", favourId, value });
-  }
-
   /** An outcome for a leg whose host will not give one. */
   #cutShort(thread: Thread, kind: "stopped" | "failed" | "hostLost", cause: string): Outcome {
     const { text = "", files = [] } = this.progress.get(thread.id) ?? {};
@@ -215,7 +195,7 @@ export class HostWorkshop implements Workshop {
     const thread = this.#listeners.get(id)?.thread;
     // If the worktree cannot be read it stays marked as in use, and a merge gives the cause.
     const files = thread?.spec.worktreeId && (await this.worktrees.leave(thread).catch(() => undefined));
-    const own = outcome.report.files.filter((file) => !this.#isParents(resolve(thread?.spec.cwd ?? "", file)));
+    const own = outcome.report.files.filter((file) => !this.parentEdits.has(resolve(thread?.spec.cwd ?? "", file)));
     const report = { ...outcome.report, files: files || own };
     this.#session.guard(() => this.#listeners.get(id)?.hear({ kind: "ended", outcome: { ...outcome, report } }))();
   }

@@ -1,18 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Thread } from "../../machines/state.ts";
-import { type Remains, remainsFile, reportFile } from "../host/protocol.ts";
+import { reportFile } from "../host/protocol.ts";
 
 /** A thread's whole report. The log has only its first page, which is all there is once the file is pruned. */
 export function wholeReport({ report, transcript = "" }: Thread): string {
   if (!report) return "";
   const isCut = report.text.length < report.chars && existsSync(reportFile(transcript));
   return isCut ? readFileSync(reportFile(transcript), "utf8") : report.text;
-}
-
-export function remainsOf({ transcript = "" }: Thread): Remains | undefined {
-  try {
-    return JSON.parse(readFileSync(remainsFile(transcript), "utf8")) as Remains;
-  } catch {
-    return undefined;
-  }
 }

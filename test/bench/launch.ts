@@ -11,7 +11,7 @@ const ROLE = `---\nname: reader\ndescription: Reads one file\ntools: read\n---\n
 const siblings = (name, tasks, args) => ({ calls: tasks.map((task) => ({ name, args: args(task) })) });
 const forReader = (tasks) => tasks.map((task) => ({ agent: "reader", task }));
 
-export function contestants() {
+function contestants() {
   const peers = installApart("pi-subagents@0.88.1", "@tintinweb/pi-subagents@0.19.0");
   return {
     Weft: { path: ROOT, reply: (tasks) => call("subagent", { tasks: forReader(tasks), wait: true }) },

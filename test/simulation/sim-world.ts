@@ -8,7 +8,7 @@ import { SimClock } from "./sim-clock.ts";
 import { SimHosts, USAGE } from "./sim-hosts.ts";
 import { SimSession } from "./sim-session.ts";
 
-export const POLICY = {
+const POLICY = {
   maxConcurrency: 3,
   maxQueued: 6,
   stopGraceMs: 5000,

@@ -16,7 +16,7 @@ export const SPEC = {
   deadlineMs: 1000,
 };
 export const REPORT = { text: "words", chars: 5, files: [] };
-export const POLICY = { maxConcurrency: 2, maxQueued: 2, stopGraceMs: 100, retry: { maxRetries: 2, baseDelayMs: 10 } };
+const POLICY = { maxConcurrency: 2, maxQueued: 2, stopGraceMs: 100, retry: { maxRetries: 2, baseDelayMs: 10 } };
 
 export const goal = (type, fields = {}) => ({ type: `goal.${type}`, at: 0, goalId: "g", ...fields });
 export const thread = (type, threadId, fields = {}) => ({ type: `thread.${type}`, at: 0, threadId, ...fields });

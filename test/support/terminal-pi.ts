@@ -3,7 +3,7 @@ import xterm from "@xterm/headless";
 import pty from "node-pty";
 import { PI_CLI, WEFT } from "./scratch.ts";
 
-export const KEYS = {
+const KEYS = {
   enter: "\r",
   escape: "\x1b[27u",
   up: "\x1b[A",

@@ -13,12 +13,12 @@ const PHASES = {
 };
 
 /** A goal's state in a word or three. */
-export function goalState({ status, phase, retryAt = 0 }: Goal, now: number): string {
+function goalState({ status, phase, retryAt = 0 }: Goal, now: number): string {
   if (phase === "backingOff") return `retry in ${formatDuration(retryAt - now)}`;
   return phase ? PHASES[phase] : status;
 }
 
-export function spendText({ options: { limits } }: Goal, spend: Spend): string {
+function spendText({ options: { limits } }: Goal, spend: Spend): string {
   const part = (key: keyof Spend, unit: string): string => {
     const { format } = BUDGETS[key];
     return `${format(spend[key])}${limits[key] === undefined ? "" : ` of ${format(limits[key])}`}${unit}`;
