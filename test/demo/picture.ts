@@ -58,6 +58,7 @@ export function pictureOf(terminal) {
   const [width, height] = [Math.ceil(cols * CELL.width) + 2 * MARGIN, rows * CELL.height + 2 * MARGIN];
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="14">`,
+    "<title>A terminal that runs Pi with Weft</title>",
     `<rect width="${width}" height="${height}" rx="8" fill="${DEFAULT.background}"/><g transform="translate(${MARGIN} ${MARGIN})">`,
     ...fills
       .filter(({ color }) => color !== DEFAULT.background)
