@@ -33,8 +33,9 @@ function endTurn(state: State, goal: Goal, progress: boolean, circumstances: Cir
   const limit = limitEvents(state, goal, { ...circumstances, spend: addSpend(circumstances.spend, { turns: 1 }) });
   // A blocker gets its three turns even if they make no progress, but a new one each turn does not hold off the stall.
   const blockerStands = goal.blocker?.claimedThisTurn && goal.idleTurns < LIMITS.stallTurns + goal.blocker.turns - 1;
-  const stalled = !progress && goal.idleTurns + 1 >= LIMITS.stallTurns && !blockerStands;
-  if (limit.length > 0 || !stalled || worthWaiting(state)) return [ended, ...limit];
+  const patience = worthWaiting(state) ? LIMITS.stallTurnsWithThreads : LIMITS.stallTurns;
+  const stalled = !progress && goal.idleTurns + 1 >= patience && !blockerStands;
+  if (limit.length > 0 || !stalled) return [ended, ...limit];
   const reason = `Stalled: ${goal.idleTurns + 1} turns in a row made no progress.`;
   return [ended, ...pauseEvents(state, goal, "stall", reason, at)];
 }

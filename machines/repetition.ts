@@ -28,7 +28,13 @@ export class RepetitionWatch {
     return isProgress;
   }
 
-  /** A turn has ended or news has come, so the count starts again. */
+  /** Notes reports, and returns whether any is news. The same task with the same outcome is not. */
+  hear(reports: readonly string[]): boolean {
+    const news = reports.filter((report) => !this.#seen.has(report));
+    return this.observe(news.map((fingerprint) => ({ fingerprint, useful: true })));
+  }
+
+  /** A turn has ended, so the count starts again. */
   breakStreak(): void {
     this.#repeats = 0;
     this.#fruitless = 0;

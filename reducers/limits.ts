@@ -15,6 +15,8 @@ export const LIMITS = {
   pendingSteers: 20,
   blockerTurns: 3,
   stallTurns: 3,
+  /** While threads run, since pausing would stop them. */
+  stallTurnsWithThreads: 10,
   /** Responses in a row that only repeat earlier calls. */
   repeatedResponses: 20,
   /** Responses in a row whose calls all fail, repeat or only look. */

@@ -27,17 +27,17 @@ export interface Due {
 }
 
 /** What the conductor remembers of one run of the parent. */
-const newRun = () => ({
-  threadIds: new Set<string>(),
-  /** The stop has been dealt with already, so the abort that follows is not taken for a new one. */
-  isStopping: false,
+class ParentRun {
+  readonly threadIds = new Set<string>();
   /** Weft has asked Pi to start it. */
-  isAskedFor: false,
-  userSpoke: false,
-  gotReply: false,
+  isAskedFor = false;
+  /** The stop has been dealt with already, so the abort that follows is not taken for a new one. */
+  isStopping = false;
+  userSpoke = false;
+  gotReply = false;
   /** After a goal ends or hits a limit, the model gets one more response, without tools. */
-  lastWord: "no" as "no" | "next" | "now" | "said",
-});
+  lastWord: "no" | "next" | "now" | "said" = "no";
+}
 
 /**
  * Steers the parent's runs: continues goals and hands over letters at turn boundaries.
@@ -52,7 +52,7 @@ export class Conductor {
   readonly #wording: Wording;
   /** Letters in a message or tool result that Pi has not stored yet. */
   readonly #handed = new Set<string>();
-  #run = newRun();
+  #run = new ParentRun();
   #watch = new RepetitionWatch();
   #progress = false;
   #wrapUpSent = false;
@@ -86,9 +86,11 @@ export class Conductor {
   hand(letters: readonly Letter[]): void {
     for (const { id } of letters) this.#handed.add(id);
     // A reviewer's objection is the answer to a claim, not work done.
-    if (!letters.some((letter) => letter.kind === "report" && !isReview(letter.thread))) return;
-    this.#progress = true;
-    this.#watch.breakStreak();
+    const reports = letters.flatMap((letter) =>
+      letter.kind === "report" && !isReview(letter.thread) ? [letter.thread] : [],
+    );
+    if (this.#watch.hear(reports.map(({ task, status, report }) => `${status} ${task} ${report?.text}`)))
+      this.#progress = true;
   }
 
   /** Whatever Pi has not stored by now goes back to the outbox. */
@@ -174,8 +176,10 @@ export class Conductor {
     const owesWrapUp = activeGoal(state)?.phase === "wrappingUp" && !this.#wrapUpSent;
     if (fault) this.#store.dispatch({ type: "failTurn", fault, recovered: this.#run.gotReply });
     else if (!unbriefed && !owesWrapUp) this.#store.dispatch({ type: "endTurn", progress: this.#progress });
-    if (!fault) this.#progress = false;
-    if (!fault) this.#watch.breakStreak();
+    if (!fault) {
+      this.#progress = false;
+      this.#watch.breakStreak();
+    }
     this.#run.userSpoke = false;
     this.#run.lastWord = "no";
   }
@@ -184,7 +188,7 @@ export class Conductor {
   settle(how: "ended" | "aborted" | "displaced"): void {
     this.takeStock();
     if (how === "aborted" && !this.#run.isStopping) this.#stopForUser();
-    this.#run = newRun();
+    this.#run = new ParentRun();
     this.#owesTurn ||= how === "displaced";
     this.running = false;
     this.#store.publish([]);

@@ -225,11 +225,23 @@ describe("limits", () => {
 });
 
 describe("stalls and blockers", () => {
+  test("spawning the same failing thread for ever is a stall", async () => {
+    const world = await createWorld({
+      parent: ({ body }) => (body.messages.at(-1).role === "tool" ? say("waiting") : spawn({ task: "a" })),
+      child: () => say(" ", { streamMs: 50 }),
+    });
+    const pi = world.start();
+    await pi.prompt("/goal go");
+    expect((await pi.event("goal.paused")).cause).toBe("stall");
+  });
+
   test("a status read after each of many reports is no stall", async () => {
     const list = { name: "subagent", args: { action: "list" } };
     const world = await createWorld({
       parent: ({ step }) =>
-        step >= 69 ? complete() : [spawn({ task: "a", wait: true }), { calls: [list] }, { calls: [list] }][step % 3],
+        step >= 69
+          ? complete()
+          : [spawn({ task: `part ${step}`, wait: true }), { calls: [list] }, { calls: [list] }][step % 3],
     });
     const pi = world.start();
     await pi.run("/goal go");

@@ -3,6 +3,7 @@ import { type Component, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { ENTRY_TYPE, MESSAGE_TYPE } from "../../effects/log/names.ts";
 import type { MessageDetails } from "../../effects/parent/compose.ts";
 import type { Runtime } from "../../effects/runtime.ts";
+import { worktreeOf } from "../../machines/state.ts";
 import { readEntry } from "../../reducers/entry.ts";
 import { narrate } from "../reports/narrate.ts";
 import type { ThreadDetails } from "../threads/answer.ts";
@@ -33,11 +34,11 @@ export function threadRows(
     ...(shown.length < ids.length ? [theme.fg("dim", `and ${ids.length - shown.length} more`)] : []),
   ];
   const inputs = (): unknown[] =>
-    shown.flatMap((id) => [
-      store.state.threads.get(id),
-      store.state.open.has(id) && Math.floor(Date.now() / 1000),
-      workshop.progress.get(id),
-    ]);
+    shown.flatMap((id) => {
+      const thread = store.state.threads.get(id);
+      const second = store.state.open.has(id) && Math.floor(Date.now() / 1000);
+      return [thread, second, workshop.progress.get(id), thread && worktreeOf(store.state, thread)];
+    });
   // In regular mode a row that changes after it has scrolled away forces a full redraw, which wipes the scrollback.
   return cachedView(render, isFullscreen || options.isPartial ? inputs : undefined);
 }

@@ -189,6 +189,7 @@ export async function perform(runtime: Runtime, request: ThreadRequest, caller: 
     threadIds: [...new Set(threads.map(({ id }) => id))],
     weftDelivered: letters.map(({ id }) => id),
     statusRead: looked === true,
+    resultVaries: true,
     patient: looked && patient,
   };
   return { ok: true, code: "ok", message: text, details };
