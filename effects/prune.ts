@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { git } from "./git/git.ts";
-import { setupFile, snapshot } from "./git/snapshot.ts";
-import { differences, isWorktree, labelFile, readLabel } from "./git/worktrees.ts";
+import { differences, setupFile, workSnapshot } from "./git/work.ts";
+import { isWorktree, labelFile, readLabel } from "./git/worktrees.ts";
 import { sessionLock } from "./lock.ts";
 import { realPath, weftPath } from "./paths.ts";
 
@@ -24,7 +24,7 @@ async function isMerged(path: string): Promise<boolean> {
   const merged = readLabel(path)?.merged;
   if (!existsSync(path)) return true;
   return (
-    !!merged && isWorktree(path) && (await differences(path, merged, await snapshot(path, undefined))).length === 0
+    !!merged && isWorktree(path) && (await differences(path, merged, await workSnapshot(path, merged))).length === 0
   );
 }
 

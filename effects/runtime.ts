@@ -6,7 +6,7 @@ import { type CustomMessageEntryDraft, parseSessionEntries } from "@earendil-wor
 import { expectsLetters } from "../machines/outbox.ts";
 import { activeGoal, RESTATEMENT_ID } from "../machines/state.ts";
 import { LIMITS } from "../reducers/limits.ts";
-import { systemClock } from "./clock.ts";
+import { MAX_DELAY_MS, systemClock } from "./clock.ts";
 import type { HostPool } from "./hosts/host-pool.ts";
 import { leaveSurvivors, type Survivors } from "./hosts/survivors.ts";
 import { type Lock, sessionLock } from "./lock.ts";
@@ -44,6 +44,7 @@ export class Runtime {
   readonly #isTemporary: boolean;
   readonly #sessionLock: Lock;
   #stopAwaitingRemains: (() => void) | undefined;
+  #isClosing = false;
   #userInput = new AbortController();
 
   constructor(session: Session, pool: HostPool, threadTool: string, survivors: Survivors | undefined) {
@@ -116,22 +117,27 @@ export class Runtime {
     return new Promise((resolve) => {
       const finish = (): void => {
         unsubscribe();
+        clearInterval(keepAlive);
         for (const signal of all) signal.removeEventListener("abort", finish);
         resolve();
       };
+      // In print mode nothing else may be pending, and Node would exit with status 0.
+      const keepAlive = setInterval(() => {}, MAX_DELAY_MS);
       const unsubscribe = this.store.subscribe(() => condition() && finish());
       for (const signal of all) signal.addEventListener("abort", finish);
     });
   }
 
   /** Resolves when nothing more will happen without the user. Print and JSON modes stay until then. */
-  untilQuiet(): Promise<void> {
+  async untilQuiet(): Promise<void> {
     const { store, conductor, waker } = this;
     const expectsMore = (): boolean =>
       activeGoal(store.state) !== undefined || (!conductor.held && expectsLetters(store.state));
-    return this.until(
+    await this.until(
       () => !conductor.running && !waker.isPending && !waker.suspended && (!!store.readOnly || !expectsMore()),
     );
+    // A signal is ending Pi. If this returned, Pi would send its next prompt during the grace period.
+    if (this.#isClosing) await new Promise(() => {});
   }
 
   /** The objective and the open threads, as a draft to follow a compaction. */
@@ -148,7 +154,7 @@ export class Runtime {
   async stopAll(reason: string): Promise<void> {
     const { store } = this;
     const allStopped = (): boolean => store.state.open.size === 0 || !!store.readOnly;
-    this.conductor.held = true;
+    this.conductor.halt();
     store.dispatch({ type: "stopAll", reason, force: false });
     await this.until(allStopped, AbortSignal.timeout(LIMITS.shutdownGraceMs));
     store.dispatch({ type: "stopAll", reason, force: true });
@@ -163,6 +169,7 @@ export class Runtime {
   }
 
   async close(reason: "quit" | "reload" | "new" | "resume" | "fork"): Promise<void> {
+    this.#isClosing = true;
     this.waker.close();
     if (reason !== "reload") await this.stopAll(reason === "quit" ? "Pi quit." : "The user left the session.");
     const tickets = reason === "reload" ? [...this.workshop.handOver(), ...this.#sessionLock.handOver()] : [];

@@ -4,7 +4,7 @@ import { LIMITS } from "../reducers/limits.ts";
 import { spentLimit } from "./budget.ts";
 import { resumeEvent, stopEvents } from "./decide-thread.ts";
 import { type Circumstances, type Decision, Refusal } from "./decision.ts";
-import { activeGoal, type Goal, openThreads, openThreadsOf, type State, type Thread } from "./state.ts";
+import { activeGoal, type Goal, isReview, openThreads, openThreadsOf, type State, type Thread } from "./state.ts";
 
 /** What the user can do to a goal. */
 export type GoalCommand =
@@ -52,9 +52,6 @@ export const interruptedThreads = (state: State, goal: Goal): Thread[] =>
       !isReview(thread) &&
       (thread.status === "orphaned" || (thread.status === "stopped" && thread.report?.cause === GOAL_STOP_REASON)),
   );
-
-export const reviewBatch = (goalId: string): string => `review:${goalId}`;
-export const isReview = (thread: Thread): boolean => thread.batch === reviewBatch(thread.goalId ?? "");
 
 function stopAll(state: State, reason: string, force: boolean, at: number): WeftEvent[] {
   const goal = activeGoal(state);

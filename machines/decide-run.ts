@@ -2,10 +2,10 @@ import type { WeftEvent } from "../reducers/entry.ts";
 import { LIMITS } from "../reducers/limits.ts";
 import { clip, oneLine } from "../reducers/text.ts";
 import type { Report } from "../reducers/thread-events.ts";
-import { GOAL_STOP_REASON, isReview } from "./decide-goal.ts";
+import { GOAL_STOP_REASON } from "./decide-goal.ts";
 import { resumeEvent } from "./decide-thread.ts";
 import type { Circumstances, Fault } from "./decision.ts";
-import { activeGoal, openThreads, providerOf, type State, type Thread } from "./state.ts";
+import { activeGoal, isReview, openThreads, providerOf, type State, type Thread } from "./state.ts";
 
 /** How one leg of a thread ended. */
 export type Outcome =

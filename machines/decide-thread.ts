@@ -2,7 +2,7 @@ import type { WeftEvent } from "../reducers/entry.ts";
 import { LIMITS } from "../reducers/limits.ts";
 import type { Report, ThreadSpec } from "../reducers/thread-events.ts";
 import { type Circumstances, type Decision, Refusal } from "./decision.ts";
-import { activeGoal, isOpen, openThreads, type State, type Thread } from "./state.ts";
+import { activeGoal, isOpen, openThreads, reviewBatch, type State, type Thread } from "./state.ts";
 
 export interface NewThread {
   threadId: string;
@@ -70,17 +70,18 @@ function checkRoom(state: State, more: number, { policy }: Circumstances): Refus
 }
 
 function spawn(state: State, { batch, threads }: ThreadCommand & { type: "spawn" }, at: number): Decision {
+  const goalId = activeGoal(state)?.id;
   const taken = new Set(["all", ...[...state.threads.values()].map((thread) => thread.name.toLowerCase())]);
   for (const { name, task, spec } of threads) {
     const tooLong = checkLength("task", task) ?? checkLength("system_prompt", spec.prompt);
-    if (tooLong) return tooLong;
+    // A review's task is made of parts that are bounded already.
+    if (tooLong && batch !== reviewBatch(goalId)) return tooLong;
     if (name === undefined) continue;
     if (taken.has(name.toLowerCase())) {
       return new Refusal("name_taken", `The name "${name}" is taken. Choose another, or resume that thread.`);
     }
     taken.add(name.toLowerCase());
   }
-  const goalId = activeGoal(state)?.id;
   return threads.map(({ label, name, ...thread }) => {
     let free = name ?? label;
     for (let number = 2; !name && taken.has(free.toLowerCase()); number++) free = `${label}-${number}`;

@@ -79,3 +79,6 @@ export function hasUnmergedWork(state: State, thread: Thread): boolean {
   const status = worktreeOf(state, thread)?.status;
   return status === "inUse" || status === "unmerged" || status === "conflicted";
 }
+
+export const reviewBatch = (goalId: string | undefined): string => `review:${goalId}`;
+export const isReview = (thread: Thread): boolean => thread.batch === reviewBatch(thread.goalId);

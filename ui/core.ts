@@ -3,7 +3,7 @@ import type { HostPool } from "../effects/hosts/host-pool.ts";
 import { takeSurvivors } from "../effects/hosts/survivors.ts";
 import { Runtime } from "../effects/runtime.ts";
 import type { Session } from "../effects/session.ts";
-import { activeGoal } from "../machines/state.ts";
+import { activeGoal, openThreads } from "../machines/state.ts";
 import { oneLine, plural } from "../reducers/text.ts";
 import { registerGoalTool } from "./goal/tool.ts";
 
@@ -45,9 +45,16 @@ function expireDialogs({ session, store, conductor }: Runtime): void {
 }
 
 /** Tells the user what only they can act on. */
-function announceTrouble({ session, store }: Runtime): void {
+function announceTrouble({ session, store, conductor }: Runtime): void {
   let announced = store.readOnly;
+  let wasHeld = conductor.held;
   store.subscribe((events) => {
+    const goingOn = conductor.held && !wasHeld ? openThreads(store.state).filter(({ stop }) => !stop) : [];
+    if (goingOn.length > 0)
+      session.notify(
+        `Still running: ${plural(goingOn.length, "earlier thread")}. To stop them too: /subagents interrupt all`,
+      );
+    wasHeld = conductor.held;
     if (store.readOnly !== announced) session.notify(store.readOnly ?? "", "error");
     announced = store.readOnly;
     for (const event of events) {

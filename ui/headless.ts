@@ -39,7 +39,8 @@ export async function answerScript(session: Session, { name, args, leafBefore, r
   if (isLastPrompt && mode === "print" && (json || !modelSpoke))
     process.stdout._write = (_chunk, _encoding, next) => next();
   firstFailure ||= reply.exitStatus ?? (reply.ok ? 0 : 1);
-  if (!isLastPrompt && firstFailure === 0) return;
+  const piKnowsBest = !isLastPrompt || (modelSpoke && reply.exitStatus === undefined);
+  if (piKnowsBest && firstFailure === 0) return;
   process.once("exit", (status) => {
     const bySignal = status > 128;
     if (!bySignal) process.exitCode = firstFailure;

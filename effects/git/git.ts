@@ -3,6 +3,8 @@ import { execFile } from "node:child_process";
 export interface GitOptions {
   env?: Record<string, string>;
   signal?: AbortSignal;
+  /** Paths for a command that is given `-z --stdin`. */
+  paths?: readonly string[];
   /** Exit statuses besides 0 that are answers, not failures. */
   accept?: number[];
   /** Output past this is dropped, and Git is ended. */
@@ -22,7 +24,9 @@ export function git(cwd: string, args: string[], options: GitOptions = {}): Prom
       const wasCut = maxBytes !== undefined && error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
       if (!error || wasCut || accept.includes(Number(error.code))) resolve(stdout);
       else reject(new Error(stderr.trim() || error.message));
-    }).stdin?.end();
+    })
+      .stdin?.on("error", () => {})
+      .end(options.paths?.map((path) => `${path}\0`).join(""));
   });
 }
 

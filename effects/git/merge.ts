@@ -1,7 +1,8 @@
-import { lstat, readFile } from "node:fs/promises";
+import { lstat, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { git, nulSeparated } from "./git.ts";
+import { type GitOptions, git, nulSeparated } from "./git.ts";
 import { changedFiles, commitTree, headOf, snapshot, withSnapshot } from "./snapshot.ts";
+import { setupFile, workSnapshot } from "./work.ts";
 
 /** A three-way merge in memory. The tree has conflict markers where `conflicts` says so. */
 async function mergeTrees(
@@ -23,14 +24,21 @@ async function mergeTrees(
   return { tree, conflicts };
 }
 
-/** Paths that the merge would add where the checkout has something that Git ignores, and so would overwrite. */
-async function ignoredInTheWay(root: string, from: string, to: string): Promise<string[]> {
+/** What Git ignores in the checkout, and would therefore overwrite without a word to make room for a new path. */
+async function ignoredInTheWay(root: string, from: string, to: string, inIndex: GitOptions): Promise<string[]> {
   const removed = new Set(await changedFiles(root, from, to, "--diff-filter=D"));
-  const replacedFolders = new Set([...removed].map(dirname));
+  const added = new Set(await changedFiles(root, from, to, "--diff-filter=A"));
+  const folders = new Set([...added].map(dirname));
+  for (const folder of folders) folders.add(dirname(folder));
   const blocked: string[] = [];
-  for (const file of await changedFiles(root, from, to, "--diff-filter=A")) {
-    const found = await lstat(join(root, file)).catch(() => undefined);
-    if (found && !(found.isDirectory() && replacedFolders.has(file))) blocked.push(file);
+  for (const path of [...folders, ...added]) {
+    const found = await lstat(join(root, path)).catch(() => undefined);
+    if (found && !found.isDirectory() && !removed.has(path)) blocked.push(path);
+    else if (found?.isDirectory() && added.has(path)) {
+      blocked.push(
+        ...nulSeparated(await git(root, ["--literal-pathspecs", "ls-files", "-z", "--others", "--", path], inIndex)),
+      );
+    }
   }
   return blocked;
 }
@@ -42,7 +50,7 @@ export function mergeInto(root: string, base: string, head: string): Promise<Mer
   return withSnapshot(root, async (current, inIndex) => {
     const { tree, conflicts } = await mergeTrees(root, base, head, current);
     if (conflicts.length > 0) return { conflicts };
-    const ignored = await ignoredInTheWay(root, current, tree);
+    const ignored = await ignoredInTheWay(root, current, tree, inIndex);
     if (ignored.length > 0) return { ignored };
     const merged = await changedFiles(root, current, tree);
     try {
@@ -66,9 +74,11 @@ export async function rebaseWorktree(
   base: string,
 ): Promise<{ base: string; conflicts: string[] }> {
   const newBase = await snapshot(root, await headOf(root));
-  return withSnapshot(path, async (work, inIndex) => {
-    const { tree, conflicts } = await mergeTrees(root, base, work, newBase);
-    await git(path, ["read-tree", "-m", "-u", work, tree], inIndex);
+  const { tree, conflicts } = await mergeTrees(root, base, await workSnapshot(path, base), newBase);
+  return withSnapshot(path, async (onDisk, inIndex) => {
+    await git(path, ["read-tree", "-m", "-u", onDisk, tree], inIndex);
+    // That has removed the set-up's files, and the new base may need others.
+    await rm(setupFile(path), { force: true });
     await git(path, ["reset", "--quiet", newBase]);
     return { base: newBase, conflicts };
   });

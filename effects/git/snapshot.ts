@@ -1,4 +1,4 @@
-import { copyFile, mkdtemp, readdir, rm, stat, utimes } from "node:fs/promises";
+import { copyFile, mkdtemp, rm, stat, utimes } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type GitOptions, git, nulSeparated } from "./git.ts";
@@ -9,9 +9,6 @@ const IDENTITY = {
   GIT_COMMITTER_NAME: "Weft",
   GIT_COMMITTER_EMAIL: "weft@localhost",
 };
-
-/** Lies beside a worktree once its set-up has succeeded, and lists the files that the set-up made. */
-export const setupFile = (worktree: string): string => `${worktree}.weft-setup`;
 
 /** The commit at HEAD, if there is one yet. */
 export async function headOf(root: string): Promise<string | undefined> {
@@ -37,14 +34,6 @@ export async function withSnapshot<Result>(
       await utimes(inIndex.env.GIT_INDEX_FILE, times.atime, Math.floor(times.mtimeMs / 1000));
     }
     await git(root, ["add", "--all"], inIndex);
-    if ((await stat(setupFile(root)).catch(() => undefined))?.size) {
-      const made = [`--pathspec-from-file=${setupFile(root)}`, "--pathspec-file-nul"];
-      await git(
-        root,
-        ["--literal-pathspecs", "rm", "--cached", "--force", "--quiet", "--ignore-unmatch", ...made],
-        inIndex,
-      );
-    }
     return await use((await git(root, ["write-tree"], inIndex)).trim(), inIndex);
   } finally {
     await rm(folder, { recursive: true, force: true });
@@ -63,25 +52,3 @@ export const snapshot = (root: string, parent: string | undefined): Promise<stri
 
 export const changedFiles = async (root: string, from: string, to: string, ...filters: string[]): Promise<string[]> =>
   nulSeparated(await git(root, ["diff-tree", "-r", "-z", "--name-only", "--no-renames", ...filters, from, to]));
-
-/** Submodules and nested repositories that hold work of their own. A snapshot has their commit ids, and not their files. */
-export async function nestedWork(
-  root: string,
-  base: string,
-  head: string,
-  repository: string = root,
-): Promise<string[]> {
-  const links = nulSeparated(await git(repository, ["ls-tree", "-r", "-z", head])).filter((line) =>
-    line.startsWith("160000 "),
-  );
-  const moved = links.length > 0 ? await changedFiles(repository, base, head) : [];
-  const found: string[] = [];
-  for (const path of links.map((line) => line.slice(line.indexOf("\t") + 1))) {
-    const names = await readdir(join(root, path)).catch((): string[] => []);
-    const isDirty = names.includes(".git")
-      ? (await git(join(root, path), ["status", "--porcelain"])) !== ""
-      : names.length > 0;
-    if (isDirty || moved.includes(path)) found.push(path);
-  }
-  return found;
-}

@@ -10,7 +10,8 @@ import type { Store } from "../log/store.ts";
 import { realPath, weftPath } from "../paths.ts";
 import { git } from "./git.ts";
 import { mergeInto, rebaseWorktree, stillMarked } from "./merge.ts";
-import { changedFiles, headOf, nestedWork, snapshot } from "./snapshot.ts";
+import { headOf, snapshot } from "./snapshot.ts";
+import { differences, droppedWork, nestedWork, workSnapshot } from "./work.ts";
 
 /** Kept beside a worktree, for other branches and for `/weft prune`, which have no log to ask. */
 export interface Label {
@@ -38,10 +39,7 @@ type Change = WorktreeEvent extends infer Event
 
 const listed = (files: string[]): string[] => files.slice(0, LIMITS.listedFiles);
 
-/** Everything in a worktree that `base` lacks. */
-export const differences = async (path: string, base: string, head: string): Promise<string[]> => [
-  ...new Set([...(await changedFiles(path, base, head)), ...(await nestedWork(path, base, head))]),
-];
+const unmerged = (code: string, cause: string): Refusal => new Refusal(code, `Nothing was changed. ${cause}`);
 
 /** The worktrees of one session: making, entering, measuring and merging them. */
 export class Worktrees {
@@ -80,7 +78,7 @@ export class Worktrees {
   async leave(thread: Thread): Promise<string[] | undefined> {
     const worktree = worktreeOf(this.#store.state, thread);
     if (!worktree || !this.#isOurs(worktree)) return undefined;
-    const head = await snapshot(worktree.path, worktree.base);
+    const head = await workSnapshot(worktree.path, worktree.base);
     const files = listed(await differences(worktree.path, worktree.base, head));
     this.#record(thread, { type: "worktree.changed", head, files });
     return files;
@@ -92,34 +90,21 @@ export class Worktrees {
     const head = await this.#workOf(worktree);
     if (!head)
       return new Refusal("worktree_gone", `The worktree ${worktree.path} was deleted before its work was recorded.`);
-    const marked = await stillMarked(worktree.path, worktree.marked);
-    if (marked.length > 0) {
-      return new Refusal(
-        "conflict",
-        `Nothing was changed. Conflict markers remain in: ${marked.join(", ")}. Resume ${thread.name} to resolve them.`,
-      );
-    }
-    const nested = await nestedWork(worktree.path, worktree.base, head, checkout);
-    if (nested.length > 0) {
-      const where = `${listed(nested).join(", ")} in ${worktree.path}`;
-      return new Refusal(
-        "nested_repository",
-        `Nothing was changed. A merge cannot carry work inside a submodule or nested repository: ${where}. Move that work over by hand, or have ${thread.name} undo it or remove the nested .git.`,
-      );
-    }
+    const obstacle = await this.#obstacle(thread, worktree, head);
+    if (obstacle) return obstacle;
     const result = await mergeInto(checkout, worktree.base, head);
     if ("ignored" in result) {
-      return new Refusal(
+      return unmerged(
         "conflict",
-        `Nothing was changed. The merge would overwrite ignored files: ${listed(result.ignored).join(", ")}. Move them away first.`,
+        `The merge would overwrite ignored files: ${listed(result.ignored).join(", ")}. Move them away first.`,
       );
     }
     if ("conflicts" in result) {
       const files = listed(result.conflicts);
       this.#record(thread, { type: "worktree.conflicted", files });
-      return new Refusal(
+      return unmerged(
         "conflict",
-        `Nothing was changed. Conflicts in: ${files.join(", ")}. Resume ${thread.name}, which then resolves them on the current checkout, and merge again.`,
+        `Conflicts in: ${files.join(", ")}. Resume ${thread.name}, which then resolves them on the current checkout, and merge again.`,
       );
     }
     if (this.#isOurs(worktree)) {
@@ -131,6 +116,29 @@ export class Worktrees {
     return result.merged;
   }
 
+  /** What in the work itself would make a merge lose or damage something. */
+  async #obstacle({ name, spec }: Thread, worktree: Worktree, head: string): Promise<Refusal | undefined> {
+    const { path, base } = worktree;
+    const marked = await stillMarked(path, worktree.marked);
+    if (marked.length > 0)
+      return unmerged("conflict", `Conflict markers remain in: ${marked.join(", ")}. Resume ${name} to resolve them.`);
+    const nested = listed(await nestedWork(path, base, head, spec.checkout)).join(", ");
+    if (nested) {
+      const remedy = `Move that work over by hand, or have ${name} undo it or remove the nested .git.`;
+      return unmerged(
+        "nested_repository",
+        `A merge cannot carry work inside a submodule or nested repository: ${nested} in ${path}. ${remedy}`,
+      );
+    }
+    const dropped = this.#isOurs(worktree) ? listed(await droppedWork(path, base, head)).join(", ") : "";
+    if (!dropped) return undefined;
+    const remedy = `Resume it to restore them with git checkout ${base} -- <files>.`;
+    return unmerged(
+      "left_base",
+      `${name} switched to another commit, so a merge would undo uncommitted work in: ${dropped}. ${remedy}`,
+    );
+  }
+
   #isOurs({ path, sessionId, visit }: Worktree): boolean {
     return sessionId === this.#sessionId && isWorktree(path) && (!visit || readLabel(path)?.visit === visit);
   }
@@ -139,7 +147,7 @@ export class Worktrees {
   async #workOf(worktree: Worktree): Promise<string | undefined> {
     const { path, base, head, status } = worktree;
     const unrecorded = status === "inUse" && isWorktree(path);
-    return this.#isOurs(worktree) || unrecorded ? snapshot(path, base) : head;
+    return this.#isOurs(worktree) || unrecorded ? workSnapshot(path, base) : head;
   }
 
   async #create(thread: Thread, known: Worktree | undefined, signal: AbortSignal): Promise<string> {

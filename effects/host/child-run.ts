@@ -1,4 +1,4 @@
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
 import type {
   AfterProviderResponseEvent,
@@ -25,9 +25,10 @@ import { ChildWords, NOTE_PREFIX } from "./child-words.ts";
 import { gitReadTool } from "./git-read.ts";
 import { judge } from "./judge.ts";
 import { type Launch, type Orders, type Remains, remainsFile, reportFile } from "./protocol.ts";
-import { openTranscript, writePrivate } from "./transcript.ts";
+import { openTranscript } from "./transcript.ts";
 import { setUpWorktree } from "./worktree-setup.ts";
 
+const PRIVATE = { mode: 0o600 };
 const GO_ON = "[Automatic] You were cut off. Carry on with your task.";
 const WRAP_UP = "Your time is nearly up. Finish the step you are on, then report what is done and what is left.";
 const NOTE_REQUEST = `Begin your next message with one line, "${NOTE_PREFIX} <where you are>", and keep working.`;
@@ -99,8 +100,9 @@ export class ChildRun {
       charges: this.#meter.charges,
     };
     try {
-      if (outcome.report.text.length < outcome.report.chars) writePrivate(reportFile(transcript), this.#words.report);
-      writePrivate(remainsFile(transcript), JSON.stringify(remains));
+      if (outcome.report.text.length < outcome.report.chars)
+        writeFileSync(reportFile(transcript), this.#words.report, PRIVATE);
+      writeFileSync(remainsFile(transcript), JSON.stringify(remains), PRIVATE);
     } catch {
       // The parent still gets the outcome; only recovery after a crash needs these files.
     }
@@ -154,7 +156,7 @@ export class ChildRun {
   }
 
   async #beforeRequest(session: AgentSession): Promise<void> {
-    if (!this.#last) chmodSync(this.#launch.transcript, 0o600);
+    if (!this.#last) chmodSync(this.#launch.transcript, PRIVATE.mode);
     await this.#hold?.promise;
     this.#missingTools ??= this.#launch.tools.filter((tool) => !session.getActiveToolNames().includes(tool));
     if (this.#missingTools.length > 0) throw new Error("A tool is missing.");

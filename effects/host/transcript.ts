@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import {
   type FileEntry,
@@ -31,11 +31,6 @@ function earlierLines({ transcripts, steerIds }: NonNullable<Launch["earlier"]>)
     .slice(0, foreign < 0 ? undefined : foreign)
     .map((entry) => `${JSON.stringify(entry)}\n`)
     .join("");
-}
-
-export function writePrivate(path: string, text: string): void {
-  writeFileSync(`${path}.new`, text, { mode: 0o600 });
-  renameSync(`${path}.new`, path);
 }
 
 interface OpenTranscript {

@@ -1,7 +1,8 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { MAX_DELAY_MS } from "../clock.ts";
-import { untrackedFiles } from "../git/git.ts";
-import { setupFile } from "../git/snapshot.ts";
+import { git, nulSeparated, untrackedFiles } from "../git/git.ts";
+import { withSnapshot } from "../git/snapshot.ts";
+import { pathIn, readSetup, type SetupRecord, setupFile } from "../git/work.ts";
 import { runShell } from "../shell.ts";
 import type { ChildProgress } from "./child-progress.ts";
 import type { Launch } from "./protocol.ts";
@@ -12,9 +13,11 @@ export async function setUpWorktree(
   progress: ChildProgress,
   signal: AbortSignal,
 ): Promise<void> {
-  if (!setup || existsSync(setupFile(setup.cwd))) return;
+  if (!setup || readSetup(setup.cwd)?.made) return;
   const { command, cwd } = setup;
-  const before = new Set(await untrackedFiles(cwd));
+  const save = (record: SetupRecord): void => writeFileSync(setupFile(cwd), JSON.stringify(record));
+  const before = readSetup(cwd)?.before ?? (await untrackedFiles(cwd));
+  save({ before });
   progress.callStarted("setup", "worktreeSetup", { command });
   const { failure, output } = await runShell(command, {
     cwd,
@@ -24,5 +27,8 @@ export async function setUpWorktree(
   });
   progress.callEnded("setup", "worktreeSetup", undefined, false);
   if (failure) throw new Error(`threads.worktreeSetup ${failure}. ${output.slice(-1500)}`);
-  writeFileSync(setupFile(cwd), (await untrackedFiles(cwd)).filter((file) => !before.has(file)).join("\0"));
+  const fresh = new Set(await untrackedFiles(cwd));
+  for (const file of before) fresh.delete(file);
+  const staged = await withSnapshot(cwd, (_tree, inIndex) => git(cwd, ["ls-files", "-z", "--stage"], inIndex));
+  save({ before, made: nulSeparated(staged).filter((line) => fresh.has(pathIn(line))) });
 }

@@ -43,18 +43,19 @@ export class FavourDesk {
     this.#pool = pool;
   }
 
-  async grant(
-    host: HostHandle,
-    threadName: string,
-    { favourId, favour }: FromHost & { type: "favour" },
-  ): Promise<void> {
+  async grant(host: HostHandle, threadName: string, message: FromHost & { type: "favour" }): Promise<void> {
+    const { favourId, favour } = message;
     const request = { host, favourId, withdrawal: new AbortController() };
     this.#open.add(request);
     const value = await grantFavour(this.#session, threadName, favour, request.withdrawal.signal).catch(
       () => undefined,
     );
     this.#open.delete(request);
-    this.#pool.send(host, { type: "answer", favourId, value });
+    if (value === undefined && this.#session.closed && !request.withdrawal.signal.aborted) {
+      // A reload closed the dialog, not the user, so the next instance asks again.
+      host.backlog.unshift(message);
+      host.listener?.();
+    } else this.#pool.send(host, { type: "answer", favourId, value });
   }
 
   /** Calls off one of a host's favours, or all of them. */

@@ -1,10 +1,17 @@
-import { isReview } from "../../machines/decide-goal.ts";
 import { runId } from "../../machines/decide-run.ts";
 import type { Fault } from "../../machines/decision.ts";
 import { ripeLetters, wakes } from "../../machines/outbox.ts";
 import { type CallSummary, RepetitionWatch } from "../../machines/repetition.ts";
 import { questionBlocksQueue } from "../../machines/scheduler.ts";
-import { activeGoal, type Letter, openThreads, questionId, unreadBrief, worthWaiting } from "../../machines/state.ts";
+import {
+  activeGoal,
+  isReview,
+  type Letter,
+  openThreads,
+  questionId,
+  unreadBrief,
+  worthWaiting,
+} from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import type { Store } from "../log/store.ts";
 import { compose, type Instruction, type Outgoing } from "./compose.ts";
@@ -114,6 +121,12 @@ export class Conductor {
   escape(): void {
     if (activeGoal(this.#store.state)) this.#pause("user", "Paused with Escape.");
     if (this.running) this.#stopForUser();
+  }
+
+  /** The session is being left. A model that went on would see its threads stop, and resume them. */
+  halt(): void {
+    this.held = true;
+    this.#abort();
   }
 
   /** A run is about to start, for whatever reason. Returns what should ride along. */

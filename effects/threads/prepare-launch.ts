@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { isReview } from "../../machines/decide-goal.ts";
 import { runId } from "../../machines/decide-run.ts";
 import type { State, Thread } from "../../machines/state.ts";
+import { isReview } from "../../machines/state.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import type { Worktrees } from "../git/worktrees.ts";

@@ -11,6 +11,30 @@ const statuses = async (pi) => (await pi.state()).threads.map(({ status }) => st
 const leafOf = async (pi) => (await pi.send("get_entries")).leafId;
 
 describe("reloads and crashes", () => {
+  test("a child's open dialog is asked again after a reload", async () => {
+    const world = await createWorld({
+      agentFiles: { "agents/shipper.md": "---\ntools: deploy\n---\n" },
+      child: steps(call("deploy", {}), ({ last }) => say(last)),
+    });
+    const pi = world.start({ also: [fixture("asking-tool.ts")], onDialog: () => pi.dialogs().length > 1 && yes() });
+    await pi.prompt("/subagents spawn shipper go");
+    await pi.record(({ method }) => method === "confirm");
+    await pi.prompt("/do-reload");
+    expect((await pi.event("thread.completed")).report.text).toBe("allowed: true");
+  });
+
+  test("after SIGTERM, print mode lets the tool finish and sends no further prompt", async () => {
+    const world = await createWorld({
+      parent: steps(spawn({ agent: "worker", task: "a" }), say("waiting")),
+      child: () => bash("echo a >> f; sleep 1; echo b >> f"),
+    });
+    const running = world.print(["-p", "/goal go", "the next prompt"]);
+    await expect.poll(() => world.exists("f")).toBe(true);
+    process.kill(processesOf(world).find(({ isChild }) => !isChild).pid, "SIGTERM");
+    expect([(await running).status, world.read("f")]).toEqual([143, "a\nb\n"]);
+    expect(world.model.parentRequests()).toHaveLength(2);
+  });
+
   test("a report that is finished only after a quick reopening is recovered too", async () => {
     const reply = gate();
     const world = await createWorld({ child: reply.reply(say("late-news")) });
@@ -136,6 +160,18 @@ describe("reloads and crashes", () => {
 });
 
 describe("the session tree", () => {
+  test("a parent that is waiting gets no chance to undo the stop", async () => {
+    const world = await createWorld({
+      parent: steps(spawn({ task: "a", wait: true }), spawn({ action: "resume", all: true })),
+      child: hang,
+    });
+    const pi = world.start({ onDialog: yes });
+    await pi.prompt("go");
+    await world.model.request(({ isChild }) => isChild);
+    await pi.send("new_session");
+    expect(world.model.requests).toHaveLength(2);
+  });
+
   test("a thread resumed in a clone and in its source knows only its own branch's words", async () => {
     const world = await createWorld();
     const pi = world.start();

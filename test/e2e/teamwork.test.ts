@@ -77,6 +77,13 @@ test("a forked child knows the conversation, and neither holds the goal nor take
 });
 
 describe("--review", () => {
+  test("the longest objective can be reviewed", async () => {
+    const world = await createWorld({ parent: steps(complete(), say("bye")), child: () => say("VERDICT: APPROVE") });
+    const pi = world.start();
+    await pi.run(`/goal --review ${"x".repeat(200_000)}`);
+    expect((await pi.state()).goal.status).toBe("complete");
+  });
+
   test("a fresh reader gets objective, evidence and diff; its objections go back, and its cost counts", async () => {
     const verdicts = [say("b.txt is missing.\nVERDICT: REJECT"), say("Fine.\n**VERDICT: APPROVE**")];
     const world = await createWorld({

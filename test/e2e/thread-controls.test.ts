@@ -138,6 +138,7 @@ describe("stopping", () => {
     await world.model.request(({ first }) => first === "new");
     await pi.send("abort");
     await pi.event("thread.stopped");
+    expect(pi.notices().join()).toMatch(/Still running: 1 earlier thread.*interrupt all/);
     old.open();
     await pi.event("thread.completed");
     expect(await statuses(pi)).toEqual(["done", "stopped"]);
@@ -175,6 +176,11 @@ describe("resuming and closing", () => {
 });
 
 describe("waiting", () => {
+  test("print mode fails when the answer to a report fails", async () => {
+    const world = await createWorld({ parent: () => fail(401, "invalid api key") });
+    expect((await world.print(["-p", "/subagents spawn scout go"])).status).toBe(1);
+  });
+
   test("a timeout stops nothing and says what the thread is doing; the user's word ends a wait", async () => {
     const world = await createWorld({
       parent: steps(spawn({ task: "go", timeoutMs: 1, wait: true }), spawn({ action: "wait" }), say("ok")),

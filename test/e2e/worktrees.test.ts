@@ -235,3 +235,58 @@ test("what the setup makes is not the child's work, ignored instructions still a
   await pi.run("/subagents resume solo echo y > c.txt");
   expect(await pi.command("/subagents merge solo")).toMatch(/Merged 1 file from solo: c.txt/);
 });
+
+test.each([
+  [
+    "replaces a folder that holds an ignored file",
+    "mv conf conf2; ln -s conf2 conf",
+    /overwrite ignored files: conf\/secret.log/,
+  ],
+  [
+    "makes a folder of an ignored file",
+    "rm .gitignore; mkdir top.log; touch top.log/x",
+    /overwrite ignored files: top.log/,
+  ],
+  ["untracks a file", "echo a.txt >> .gitignore; git rm -q --cached a.txt", /Merged 1 file from solo: .gitignore/],
+  [
+    "switches to another commit",
+    "git checkout -q --detach main; touch b.txt",
+    /undo uncommitted work in: a.txt, loose.txt/,
+  ],
+  [
+    "amends the commit that it began on",
+    `touch b.txt; git add b.txt; ${COMMIT} --amend`,
+    /Merged 1 file from solo: b.txt/,
+  ],
+])("the user's files survive a child that %s", async (_name, command, answer) => {
+  const world = await createRepository({ files: { "a.txt": "one", "conf/app": "", ".gitignore": "*.log\n" } });
+  const own = { "a.txt": "uncommitted", "loose.txt": "untracked", "conf/secret.log": "ignored", "top.log": "ignored" };
+  world.write(own);
+  const pi = world.start();
+  await pi.run(`/subagents spawn solo ${command}`);
+  expect(await pi.command("/subagents merge solo")).toMatch(answer);
+  expect(Object.keys(own).map(world.read)).toEqual(Object.values(own));
+});
+
+test("a setup file that the child changes is its work, and the others do not block a rebase", async () => {
+  const world = await createRepository({
+    weft: { threads: { worktreeSetup: "[ -e lock ] || echo made > lock; echo made > other" } },
+  });
+  const pi = world.start();
+  await pi.run("/subagents spawn solo echo child >> lock; echo child > a.txt");
+  world.write({ "a.txt": "user\n", other: "the user's" });
+  expect(await pi.command("/subagents merge solo")).toMatch(/Conflicts in: a.txt\./);
+  await pi.run("/subagents resume solo echo both > a.txt; git checkout -q other");
+  expect(await pi.command("/subagents merge solo")).toMatch(/Merged 2 files from solo: a.txt, lock/);
+  expect(["lock", "other"].map(world.read)).toEqual(["made\nchild\n", "the user's"]);
+});
+
+test("a headless merge stays while another Pi's writer has the checkout", async () => {
+  const world = await createRepository();
+  await world.print(["-p", "/subagents spawn solo echo x > b.txt"]);
+  await world.start({ args: ["--no-session"] }).prompt("/subagents spawn worker sleep 2");
+  expect(await world.print(["-c", "-p", "/subagents merge solo"])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("Merged 1 file"),
+  });
+});

@@ -1,5 +1,5 @@
-import { reviewBatch } from "../../machines/decide-goal.ts";
 import type { State } from "../../machines/state.ts";
+import { reviewBatch } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import { formatDuration, oneLine, plural } from "../../reducers/text.ts";
 
@@ -45,7 +45,7 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "goal.cleared":
       return "■ Goal cleared";
     case "thread.spawned":
-      if (event.batch === reviewBatch(event.goalId ?? "")) return `▸ ${name} spawned to judge the work`;
+      if (event.batch === reviewBatch(event.goalId)) return `▸ ${name} spawned to judge the work`;
       return [`▸ ${name} spawned: ${short(event.task)}`, ...event.remarks].join(" · ");
     case "thread.resumed":
       return `▸ ${name} resumed`;
