@@ -15,7 +15,7 @@ import { toolPath } from "../paths.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Session } from "../session.ts";
 import type { Outgoing } from "./compose.ts";
-import type { Parent } from "./conductor.ts";
+import type { Due, Parent } from "./conductor.ts";
 
 export const toMessage = ({ blocks, details }: Outgoing): Omit<CustomMessageEntryDraft, "type"> => ({
   customType: MESSAGE_TYPE,
@@ -44,6 +44,28 @@ export function piParent({ pi, ctx }: Session): Parent {
       else pi.sendMessage(toMessage(outgoing), { triggerTurn: true });
     },
   };
+}
+
+/** On these, Pi waits for the run to end before it tells any extension. */
+const ENDING_SIGNALS = ["SIGTERM", "SIGHUP"] as const;
+
+/** Holds a headless run open until its threads give it something to go on with. A goal's command does that for itself. */
+async function dueEventually(runtime: Runtime): Promise<Due | undefined> {
+  const { session, store, conductor } = runtime;
+  const ending = new AbortController();
+  const end = (): void => ending.abort();
+  for (const name of ENDING_SIGNALS) process.on(name, end);
+  try {
+    for (;;) {
+      const due = conductor.due();
+      const { state } = store;
+      if (due || activeGoal(state) || store.readOnly || conductor.held || !expectsLetters(state)) return due;
+      await runtime.until(() => store.state !== state || !!store.readOnly, ending.signal);
+      if (ending.signal.aborted || session.closed) return undefined;
+    }
+  } finally {
+    for (const name of ENDING_SIGNALS) process.off(name, end);
+  }
 }
 
 /** Connects Pi's agent events to the conductor. */
@@ -120,15 +142,8 @@ export function bindParent(runtime: Runtime): void {
     lastHeaders = {};
     conductor.endTurn(fault);
     if (fault) return undefined;
-    let due = conductor.due();
     // Print mode ends with the run. Elsewhere, waiting here would make Escape seem to hang.
-    const expectsReport = (): boolean => !store.readOnly && !conductor.held && expectsLetters(store.state);
-    while (!due && !ctx.hasUI && !activeGoal(store.state) && expectsReport()) {
-      const { state } = store;
-      await runtime.until(() => store.state !== state || !!store.readOnly);
-      if (session.closed) return undefined;
-      due = conductor.due();
-    }
+    const due = ctx.hasUI ? conductor.due() : await dueEventually(runtime);
     return withMessage(event, due && conductor.say(due), true);
   });
 

@@ -95,6 +95,9 @@ async function planOne(
   const fallbacks = await chooseFallbacks(session, role, choice.model);
   const { remarks, ...limits } = chooseLimits(item, role?.timeoutMs ?? settings.threads.deadlineMs, writes);
   const isolated = writes && (item.isolation === "worktree" || role?.worktree);
+  if (!writes && !wish.chained && item.isolation === "worktree") {
+    remarks.push("A reader gets no worktree and cannot write. For changes, name a writer role or writing tools.");
+  }
   return {
     threadId: newId(),
     task,

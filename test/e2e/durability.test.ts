@@ -11,6 +11,16 @@ const statuses = async (pi) => (await pi.state()).threads.map(({ status }) => st
 const leafOf = async (pi) => (await pi.send("get_entries")).leafId;
 
 describe("reloads and crashes", () => {
+  test("SIGTERM ends a print-mode run that is waiting for its threads", async () => {
+    const world = await createWorld({ parent: steps(spawn({ task: "a" }), say("waiting")), child: hang });
+    const running = world.print(["-p", "go"]);
+    await world.model.request(({ isChild }) => isChild);
+    await expect.poll(() => world.model.parentRequests()[1]?.answeredAt).toBeDefined();
+    process.kill(processesOf(world).find(({ isChild }) => !isChild).pid, "SIGTERM");
+    expect((await running).status).toBe(143);
+    await expect.poll(() => processesOf(world)).toEqual([]);
+  });
+
   test("a child's open dialog is asked again after a reload", async () => {
     const world = await createWorld({
       agentFiles: { "agents/shipper.md": "---\ntools: deploy\n---\n" },

@@ -388,6 +388,14 @@ describe("errors and stops", () => {
 });
 
 describe("restoring", () => {
+  test("a resume gives a turn to a goal that is active but idle", async () => {
+    const world = await createWorld({ parent: steps(spawn({ task: "a" }), say("waiting")), child: hang });
+    const pi = world.start();
+    await pi.run("/goal go");
+    await pi.run("/goal resume");
+    expect(world.model.parentRequests()[2].last).toMatch(/resumed the goal.*threads are open/s);
+  });
+
   test("after a reload an active goal goes on; after a crash it is paused and spends nothing", async () => {
     const reply = gate();
     const world = await createWorld({

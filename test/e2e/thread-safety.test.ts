@@ -72,6 +72,18 @@ describe("calls", () => {
     });
   });
 
+  test("a follow-up without an action is refused, not taken for a new thread", async () => {
+    const world = await createWorld({
+      parent: steps(spawn({ task: "a", name: "x", wait: true }), spawn({ threadId: "x", task: "more" }), say("ok")),
+    });
+    const pi = world.start();
+    await pi.run("go");
+    expect(pi.toolResults("subagent")[1]).toMatchObject({
+      isError: true,
+      text: expect.stringMatching(/resume or steer for x/),
+    });
+  });
+
   test("beside another subagent tool, Weft takes other names", async () => {
     const world = await createWorld({ parent: steps(call("weft_subagent", { task: "go", wait: true }), say("ok")) });
     const pi = world.start({ also: [fixture("rival.ts")] });

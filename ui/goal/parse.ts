@@ -38,6 +38,23 @@ const AMOUNTS: Record<keyof Spend, { read(text: string): number; example: string
 
 const bad = (message: string): Refusal => new Refusal("bad_option", message);
 
+const TRAILING_OPTION =
+  /\s(--(?:max-(?:cost|tokens|turns|time)[ =]\$?[\d.]\S*|verify[ =]["'].*["']))(?: --review)?\s*$/;
+const NEAR_VERB = /^(status|show|list|help|stop|cancel|continue)\s*$/i;
+
+/** Two slips would start a goal that nobody meant, or one without its limit. */
+function checkSlips(text: string): Refusal | undefined {
+  const wayOut = "If this is the objective, put -- before it.";
+  if (NEAR_VERB.test(text))
+    return bad(
+      `"${text.trim()}" is not a verb: /goal shows the goal, and takes pause, resume, edit or clear. ${wayOut}`,
+    );
+  const option = text.trim().includes("\n") ? undefined : TRAILING_OPTION.exec(text.slice(-500))?.[1];
+  return option
+    ? bad(`${option} comes after the objective, where it would have no effect. Options go first. ${wayOut}`)
+    : undefined;
+}
+
 /** Reads the arguments of `/goal`. It is done by hand, since a general parser would take the objective apart. */
 export function parseGoalRequest(args: string): GoalRequest | Refusal {
   const verb = VERB.exec(args);
@@ -48,10 +65,12 @@ export function parseGoalRequest(args: string): GoalRequest | Refusal {
     text: "",
   };
   let rest = args.slice(verb?.[0].length);
+  let isFenced = false;
   for (let option = OPTION.exec(rest); option; option = OPTION.exec(rest)) {
     const name = option[1]?.toLowerCase() ?? "";
     rest = rest.slice(option[0].length);
-    if (name === "") break;
+    isFenced = name === "";
+    if (isFenced) break;
     const limit = SPEND_KEYS.find((key) => BUDGETS[key].option === name);
     if (!limit && !["verify", "review", "replace"].includes(name)) {
       return bad(
@@ -75,6 +94,7 @@ export function parseGoalRequest(args: string): GoalRequest | Refusal {
     else return bad(`--${name} needs ${AMOUNTS[limit].example}, above zero; "${clip(value, 40)}" is not that.`);
   }
   request.text = rest.replace(/^[ \t]*(\r?\n)*/, "");
+  if (request.verb === "start" && !isFenced) return checkSlips(request.text) ?? request;
   const takesText = request.verb === "start" || request.verb === "edit";
   return takesText || !request.text.trim()
     ? request

@@ -133,7 +133,7 @@ export class Panel implements Component, Focusable {
         `${thread.question ? "Answer" : "Steer"} ${name}: `,
         (message) => message && act({ action: "steer", message }),
       );
-    else if (key === "r")
+    else if (key === "r" && !isOpen(thread))
       ask(`Resume ${name} (task, or just Enter): `, (task) => act({ action: "resume", task: task || undefined }));
     else if (key === "c") act({ action: "close" });
     else if (key === "m") act({ action: "merge" });

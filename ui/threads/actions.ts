@@ -35,7 +35,7 @@ const everyThread = ({ runtime }: Scene): Thread[] => [...runtime.store.state.th
 function targeted(one: (scene: Scene, thread: Thread) => Outcome, all?: (scene: Scene) => Outcome): Action {
   return (scene) => {
     const { action, threadId } = scene.request;
-    const wantsAll = threadId ? threadId.toLowerCase() === "all" : scene.request.all || action === "wait";
+    const wantsAll = threadId ? ["all", "*"].includes(threadId.toLowerCase()) : scene.request.all || action === "wait";
     if (all && wantsAll) return all(scene);
     if (!threadId)
       return new Refusal(

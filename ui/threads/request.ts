@@ -141,5 +141,6 @@ export function cleanRequest(raw: unknown): ThreadRequest {
   if (written === "start") fields.wait = String(fields.wait) !== "false";
   if (action === "steer" && isBlank(fields.message)) fields.message = fields.task;
   if (action === "resume" && isBlank(fields.task)) fields.task = fields.message;
-  return { ...pick(fields, FIELDS[action]), action };
+  // Without an action, a thread's name may be filler or a follow-up. Only the state can tell.
+  return { ...pick(fields, { ...FIELDS[action], ...(isBlank(fields.action) && FIELDS.inspect) }), action };
 }

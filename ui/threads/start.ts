@@ -5,6 +5,7 @@ import { confirmExpense } from "../../effects/threads/confirm-expense.ts";
 import { newId, planSpawn, type SpawnItem } from "../../effects/threads/plan.ts";
 import type { ThreadCommand } from "../../machines/decide-thread.ts";
 import { Refusal } from "../../machines/decision.ts";
+import { findThread } from "../../machines/find-thread.ts";
 import type { Thread } from "../../machines/state.ts";
 import type { Action, Result, Scene } from "./answer.ts";
 import { doing } from "./describe.ts";
@@ -54,6 +55,10 @@ async function begin(scene: Scene, command: ThreadCommand, ids: string[]): Promi
 
 export const spawn: Action = async (scene) => {
   const { runtime, request, caller } = scene;
+  const named = request.threadId ? findThread(runtime.store.state, request.threadId) : undefined;
+  if (named && !(named instanceof Refusal) && [named.id, named.name].includes(request.threadId ?? "")) {
+    return new Refusal("no_action", `Give an action: resume or steer for ${named.name}, or spawn for a new thread.`);
+  }
   const items = mayStart(runtime) ?? itemsOf(request);
   if (items instanceof Refusal) return items;
   const threads = await planSpawn(runtime.session, {

@@ -10,8 +10,9 @@ const loadWarmUp = lazy(() => import("./warm-up.ts"));
 
 /** Every byte here is paid for on every request. */
 const DESCRIPTION = `Run child agents (threads). They work in the background and their reports wake you: end your turn rather than poll.
-spawn: task, or tasks (parallel), or chain (in order; {previous} = prior report). Give agent (a role), or system_prompt and tools; default is read-only. A thread sees only its task unless context is fork. Writers take turns unless isolation is worktree; merge those after. wait:true returns the reports.
-Other actions take threadId (id or name; * or all:true): inspect, wait*, steer (message; also answers a question), interrupt* (force kills), collect* (re-read; offset), resume* (task, model optional), merge, close*. list takes nothing.`;
+spawn: task, or tasks (parallel), or chain (in order; {previous} = prior report). Give agent (a role), or system_prompt and tools; default is read-only. A thread sees only its task unless context is fork. Writers take turns unless isolation is worktree. wait:true returns the reports.
+With threadId (id or name): inspect; steer (message; also answers a question); merge (applies a worktree).
+With threadId or all:true: wait (timeoutMs ends only the wait); interrupt (force kills); collect (re-read a report, from offset); resume (continue a finished thread; optional task, model); close (dismiss). list takes nothing.`;
 
 const WHEN_ASKED = "\nUse this only when the user asks you to delegate.";
 
