@@ -6,6 +6,7 @@ import { type Journal, Store } from "../log/store.ts";
 import { discoverRoles } from "../roles/discover.ts";
 import type { Runtime } from "../runtime.ts";
 import { planSpawn } from "./plan.ts";
+import { prepareLaunch } from "./prepare-launch.ts";
 import { Supervisor, type Workshop } from "./supervisor.ts";
 
 const nothing = (): undefined => undefined;
@@ -27,7 +28,7 @@ const NO_WORKSHOP: Workshop = {
 };
 
 /** Spawns a thread into the void while the model is still writing, so that the real spawn runs on compiled code. */
-export async function rehearseSpawn({ session, store }: Runtime): Promise<void> {
+export async function rehearseSpawn({ session, store, workshop }: Runtime): Promise<void> {
   discoverRoles(session);
   const threads = await planSpawn(session, { items: [{ task: "rehearsal" }], chained: false, byModel: false });
   await breathe();
@@ -35,4 +36,8 @@ export async function rehearseSpawn({ session, store }: Runtime): Promise<void> 
   const supervisor = new Supervisor(stage, NO_WORKSHOP, NO_CLOCK);
   if (!(threads instanceof Refusal)) stage.dispatch({ type: "spawn", batch: "", threads });
   supervisor.close();
+  await breathe();
+  for (const thread of session.closed ? [] : stage.state.open.values()) {
+    await prepareLaunch(session, stage.state, workshop.worktrees, thread, session.signal).catch(nothing);
+  }
 }

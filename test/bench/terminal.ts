@@ -103,8 +103,8 @@ function idleCpu(name, extensions) {
     async (scratch) => {
       const terminal = startTerminal(scratch, { extensions, args: ["--session", bigSession(scratch, 10)] });
       const cpuMs = () => Number(readFileSync(`/proc/${terminal.pid}/schedstat`, "utf8").split(" ")[0]) / 1e6;
-      // Node collects its start-up garbage during the first seconds of quiet.
-      await sleep(3 * IDLE_MS);
+      // V8 collects the garbage of start-up twice, in the first 20 seconds of quiet.
+      await sleep(5 * IDLE_MS);
       const [before, bytes] = [cpuMs(), terminal.bytes];
       await sleep(IDLE_MS);
       figure(
