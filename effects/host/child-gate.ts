@@ -49,6 +49,7 @@ export class ChildGate {
     const { toolName, input } = call;
     const hooks = this.#closedBecause ? undefined : this.#launch.hooks;
     const [failure] = await runHooks(hooks, "tool_call", toolName, input, this.stopped);
+    if (this.#launch.writingTools.includes(toolName)) await this.#progress.scanned;
     if (this.#closedBecause) return { block: true, terminate: true, reason: "Not run: this thread was stopped." };
     const reason = failure ?? this.#trespass(call);
     if (reason) return { block: true, reason };

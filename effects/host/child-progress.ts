@@ -61,6 +61,11 @@ export class ChildProgress {
     this.#scan = this.#scan.then(scan).catch(() => {});
   }
 
+  /** Resolves when the looks at the checkout are done. A change made during one would be put down to the wrong call. */
+  get scanned(): Promise<void> {
+    return this.#scan;
+  }
+
   get trace(): string {
     return this.#calls.slice(-3).join("; ");
   }

@@ -130,9 +130,11 @@ describe("the look", () => {
       ["header", "theme", "activity", "editor", "footer", "widget"].map((piece) => [piece, false]),
     );
     const world = await createWorld({ settings: { quietStartup: true }, weft: { ui: { ...off, panelKey: "f2" } } });
-    const [bare, dressed] = [world.terminal({ extensions: [] }), world.terminal()];
+    const [bare, dressed] = [[], [WEFT]].map((first) =>
+      world.terminal({ extensions: [...first, fixture("ready.ts")] }),
+    );
     for (const terminal of [bare, dressed]) {
-      await terminal.shows("200k");
+      await terminal.shows("ready for a prompt");
       terminal.submit("hi");
       await terminal.shows(/^ ok.*↑100/ms);
     }

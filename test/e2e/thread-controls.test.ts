@@ -278,7 +278,7 @@ describe("reports", () => {
     const world = await createWorld({
       git: true,
       files: { a: "", b: "", c: "" },
-      child: steps(bash("sleep 0.3; echo x >> a; git add a; rm b"), say("done")),
+      child: steps(bash("echo x >> a; git add a; rm b"), say("done")),
     });
     const pi = world.start();
     await pi.prompt("/subagents spawn worker go");

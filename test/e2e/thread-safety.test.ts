@@ -174,16 +174,11 @@ describe("writers", () => {
     const world = await createWorld({
       git: true,
       parent: steps({ calls: ["./by-tool", "by-shell", "other"].map(write) }, say("ok")),
-      child: steps(
-        bash("echo child > by-shell"),
-        bash("sleep 0.5"),
-        call("write", { path: "by-tool", content: "child" }),
-        hang,
-      ),
+      child: steps(bash("echo child > by-shell"), call("write", { path: "by-tool", content: "child" }), hang),
     });
     const pi = world.start();
     await pi.prompt("/subagents spawn worker go");
-    await world.model.request(({ step }) => step === 3);
+    await world.model.request(({ step }) => step === 2);
     await pi.run("edit too");
     expect(["by-tool", "by-shell", "other"].map((file) => world.read(file).trim())).toEqual([
       "child",
