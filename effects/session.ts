@@ -121,3 +121,6 @@ export function oncePerSession<Value>(compute: (session: Session) => Value): (se
     return values.get(session) as Value;
   };
 }
+
+/** Whether a thread started this Pi. */
+export const isNested = (): boolean => Number(process.env.PI_SUBAGENT_DEPTH) >= 1;

@@ -1,7 +1,7 @@
 import { isGoalEvent, isThreadEvent, type WeftEvent } from "../reducers/entry.ts";
 import type { Fact } from "../reducers/fact.ts";
 import { reduceGoal, startGoal } from "../reducers/goal.ts";
-import type { GoalEvent } from "../reducers/goal-events.ts";
+import { activatesGoal, type GoalEvent } from "../reducers/goal-events.ts";
 import { chargeThread, reduceThread, spawnThread } from "../reducers/thread.ts";
 import type { ThreadEvent } from "../reducers/thread-events.ts";
 import { reduceWorktree, type Worktree } from "../reducers/worktree.ts";
@@ -41,7 +41,7 @@ function applyToGoal(draft: Draft, event: GoalEvent): boolean {
   const data = event.type === "goal.started" ? startGoal(event) : goal?.id === event.goalId && reduceGoal(goal, event);
   if (!next || !data) return false;
   draft.goal = next.status === "none" ? undefined : { ...data, status: next.status, phase: next.phase };
-  const isNewWording = event.type === "goal.started" || event.type === "goal.edited" || event.type === "goal.resumed";
+  const isNewWording = activatesGoal(event);
   const old = isNewWording || next.status !== "active" ? unreadBrief(draft) : undefined;
   if (old && (isNewWording || old.occasion !== "compacted")) draft.outbox.delete(old.id);
   if (isNewWording) {

@@ -55,6 +55,9 @@ export const questionId = (thread: Thread): string => `${reportId(thread)}:quest
 
 export const isOpen = (thread: Thread): boolean => thread.status === "queued" || thread.status === "active";
 
+/** It has ended and is not closed, so it can be collected or resumed. */
+export const isFinished = (thread: Thread): boolean => !isOpen(thread) && thread.status !== "closed";
+
 export const activeGoal = ({ goal }: State): Goal | undefined => (goal?.status === "active" ? goal : undefined);
 
 export const openThreads = (state: State): Thread[] => [...state.open.values()];

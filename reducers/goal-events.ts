@@ -45,3 +45,7 @@ export const GOAL_EVENTS = {
 
 export type GoalEventType = keyof typeof GOAL_EVENTS;
 export type GoalEvent = EventOf<typeof GOAL_EVENTS>;
+
+/** Whether the event sets a goal to work. */
+export const activatesGoal = ({ type }: { type: string }): boolean =>
+  type === "goal.started" || type === "goal.resumed" || type === "goal.edited";

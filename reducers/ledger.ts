@@ -1,6 +1,6 @@
 import { isGoalEvent } from "./entry.ts";
 import type { LogEntry } from "./fact.ts";
-import type { GoalEvent } from "./goal-events.ts";
+import { activatesGoal, type GoalEvent } from "./goal-events.ts";
 import { addSpend, NO_SPEND, type Spend } from "./usage.ts";
 
 /** The goal that is active at some entry, and up to when its time has been counted. */
@@ -9,7 +9,6 @@ interface Meter {
   readonly countedUntil: number;
 }
 
-const STARTS = new Set<GoalEvent["type"]>(["goal.started", "goal.resumed", "goal.edited"]);
 const STOPS = new Set<GoalEvent["type"]>(["goal.paused", "goal.blocked", "goal.completed", "goal.cleared"]);
 
 /**
@@ -72,7 +71,7 @@ export class Ledger {
       this.#charge(event.goalId, event.spend);
       this.carriedInto.add(event.sessionId);
     }
-    if (!STARTS.has(event.type)) return STOPS.has(event.type) ? undefined : meter;
+    if (!activatesGoal(event)) return STOPS.has(event.type) ? undefined : meter;
     this.#countedUntil = event.at;
     return { goalId: event.goalId, countedUntil: event.at };
   }

@@ -2,7 +2,7 @@ import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { usableRoles } from "../effects/roles/role-list.ts";
 import { withoutControls } from "../effects/session.ts";
-import { isOpen, type Thread } from "../machines/state.ts";
+import { isFinished, isOpen, type Thread } from "../machines/state.ts";
 import { oneLine } from "../reducers/text.ts";
 import type { Weft } from "./weft.ts";
 
@@ -17,8 +17,6 @@ const LIMIT_OPTIONS: Choice[] = [
   ["--max-time", "Such as 8h"],
 ];
 
-const isResumable = (thread: Thread): boolean => !isOpen(thread) && thread.status !== "closed";
-
 /** Which threads each verb applies to. */
 const THREAD_VERBS = new Map<string, (thread: Thread) => boolean>([
   ["list", () => false],
@@ -27,10 +25,10 @@ const THREAD_VERBS = new Map<string, (thread: Thread) => boolean>([
   ["wait", isOpen],
   ["steer", isOpen],
   ["interrupt", isOpen],
-  ["collect", isResumable],
-  ["resume", isResumable],
-  ["merge", (thread) => isResumable(thread) && thread.spec.worktreeId !== undefined],
-  ["close", isResumable],
+  ["collect", isFinished],
+  ["resume", isFinished],
+  ["merge", (thread) => isFinished(thread) && thread.spec.worktreeId !== undefined],
+  ["close", isFinished],
 ]);
 
 function threadChoices(weft: Weft, [verb, ...rest]: string[]): Choice[] {

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { CONFIG_DIR_NAME } from "@earendil-works/pi-coding-agent";
 import { repositoryRoot } from "../paths.ts";
+import { messageOf } from "../session.ts";
 
 /** A hooks file as it is on disk. */
 export interface HookFile {
@@ -16,7 +17,7 @@ export interface HookFile {
 const NAMES = ["weft-hooks.json", "killeros-hooks.json"];
 const MAX_BYTES = 1_000_000;
 
-/** The project's hooks file: in Pi's folder, or else at the repository's root. */
+/** The project's hooks file: in the working folder, or else at the repository's root. */
 export function findHookFile(cwd: string): HookFile | undefined {
   const root = repositoryRoot(cwd) ?? cwd;
   const path = [cwd, root]
@@ -28,6 +29,6 @@ export function findHookFile(cwd: string): HookFile | undefined {
     if (!stats.isFile() || stats.size > MAX_BYTES) throw new Error(`it is not a file of at most ${MAX_BYTES} bytes`);
     return { path, root, content: new TextDecoder().decode(readFileSync(path)) };
   } catch (error) {
-    return { path, root, content: "", problem: (error as Error).message };
+    return { path, root, content: "", problem: messageOf(error) };
   }
 }

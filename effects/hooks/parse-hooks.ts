@@ -1,3 +1,4 @@
+import { messageOf } from "../session.ts";
 import { HOOK_EVENTS, type Hook, type HookEvent } from "./hook.ts";
 import type { HookFile } from "./hook-file.ts";
 
@@ -29,7 +30,7 @@ export function parseHooks({ path, content, problem }: HookFile): { list: Hook[]
     try {
       read();
     } catch (error) {
-      problems.push(`${path}: ${where}${(error as Error).message}.`);
+      problems.push(`${path}: ${where}${messageOf(error)}.`);
     }
   };
   const readEvent = (name: string, hooks: unknown): void => {

@@ -13,6 +13,7 @@ import {
   worthWaiting,
 } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
+import { activatesGoal } from "../../reducers/goal-events.ts";
 import type { Store } from "../log/store.ts";
 import { compose, type Instruction, type Outgoing } from "./compose.ts";
 import type { Wording } from "./report-text.ts";
@@ -186,9 +187,8 @@ export class Conductor {
     const { state } = this.#store;
     const brief = unreadBrief(state);
     const unbriefed = brief && wakes(state, brief);
-    const owesWrapUp = activeGoal(state)?.phase === "wrappingUp" && !this.#wrapUpSent;
     if (fault) this.#store.dispatch({ type: "failTurn", fault, recovered: this.#run.gotReply });
-    else if (!unbriefed && !owesWrapUp) this.#store.dispatch({ type: "endTurn", progress: this.#progress });
+    else if (!unbriefed && !this.#owesWrapUp) this.#store.dispatch({ type: "endTurn", progress: this.#progress });
     if (!fault) {
       this.#progress = false;
       this.#watch.breakStreak();
@@ -241,6 +241,10 @@ export class Conductor {
     }
   }
 
+  get #owesWrapUp(): boolean {
+    return activeGoal(this.#store.state)?.phase === "wrappingUp" && !this.#wrapUpSent;
+  }
+
   #ripe(): Letter[] {
     return ripeLetters(this.#store.state).filter((letter) => this.isUnread(letter));
   }
@@ -249,9 +253,8 @@ export class Conductor {
   #midRun(): Outgoing | undefined {
     if (this.#store.readOnly) return undefined;
     const letters = this.#ripe();
-    const owesWrapUp = activeGoal(this.#store.state)?.phase === "wrappingUp" && !this.#wrapUpSent;
-    if (letters.length === 0 && !owesWrapUp) return undefined;
-    return this.say({ letters, instruction: owesWrapUp ? "wrapUp" : undefined });
+    if (letters.length === 0 && !this.#owesWrapUp) return undefined;
+    return this.say({ letters, instruction: this.#owesWrapUp ? "wrapUp" : undefined });
   }
 
   #pause(cause: "user" | "stall", reason: string): void {
@@ -279,7 +282,7 @@ export class Conductor {
     }
     for (const event of events) {
       if (event.type === "goal.backed_off") this.#owesTurn = true;
-      else if (event.type === "goal.started" || event.type === "goal.resumed" || event.type === "goal.edited") {
+      else if (activatesGoal(event)) {
         this.#goalWasActive = true;
         this.#watch = new RepetitionWatch();
         this.#wrapUpSent = false;

@@ -1,4 +1,5 @@
 import { THINKING_LEVELS } from "../../reducers/thread-events.ts";
+import { messageOf } from "../session.ts";
 import { readFrontmatter } from "./frontmatter.ts";
 import { BUILT_IN_TOOLS, canonicalTool, splitNames, translateTools } from "./tool-names.ts";
 
@@ -105,6 +106,6 @@ export function parseRole(fileName: string, content: string): RoleFile | undefin
     if (typeof description === "string") role.description = description.trim();
     return { ...role, prompt: body, ...readKeys(keys) };
   } catch (error) {
-    return { ...role, broken: (error as Error).message };
+    return { ...role, broken: messageOf(error) };
   }
 }

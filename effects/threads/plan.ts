@@ -1,11 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { statSync } from "node:fs";
 import type { NewThread } from "../../machines/decide-thread.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, formatDuration, oneLine } from "../../reducers/text.ts";
 import { headOf } from "../git/snapshot.ts";
-import { isInside, realPath, repositoryRoot, resolveUserPath } from "../paths.ts";
+import { isFolder, isInside, realPath, repositoryRoot, resolveUserPath } from "../paths.ts";
 import { chooseRole } from "../roles/choose-role.ts";
 import { discoverRoles, type Role } from "../roles/discover.ts";
 import { isReadOnly } from "../roles/tool-names.ts";
@@ -119,14 +118,6 @@ async function planOne(
       forkedAt: item.context === "fork" ? (ctx.sessionManager.getLeafId() ?? undefined) : undefined,
     },
   };
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
 }
 
 /** Outside Git, the parent's folder and everything in it count as one checkout. */

@@ -2,6 +2,7 @@ import { git } from "../../effects/git/git.ts";
 import { headOf, snapshot } from "../../effects/git/snapshot.ts";
 import { quoted } from "../../effects/parent/report-text.ts";
 import { repositoryRoot } from "../../effects/paths.ts";
+import { READER_TOOLS } from "../../effects/roles/tool-names.ts";
 import type { Runtime } from "../../effects/runtime.ts";
 import { runShell } from "../../effects/shell.ts";
 import { planSpawn } from "../../effects/threads/plan.ts";
@@ -66,7 +67,7 @@ async function review(runtime: Runtime, goal: Goal, evidence: string, signal: Ab
     (error: Error) => `No diff is available (${error.message}). Read the files.`,
   );
   const task = [quoted("objective", goal.objective), quoted("evidence", evidence), quoted("diff", diff)].join("\n\n");
-  const item = { task, system_prompt: REVIEWER, label: "review", tools: ["read", "grep", "find", "ls", "git_read"] };
+  const item = { task, system_prompt: REVIEWER, label: "review", tools: READER_TOOLS };
   const threads = await planSpawn(session, { items: [item], chained: false, byModel: false });
   if (threads instanceof Refusal || signal.aborted)
     return notRun(threads instanceof Refusal ? threads.message : "It was cancelled.");

@@ -1,8 +1,8 @@
-import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { generateDiffString, type ToolCallEvent, type ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import type { Evidence } from "../../effects/init/evidence.ts";
-import { isInside, realPath, toolPath } from "../../effects/paths.ts";
+import { isFolder, isInside, realPath, toolPath } from "../../effects/paths.ts";
 import type { Session } from "../../effects/session.ts";
 import { clip } from "../../reducers/text.ts";
 
@@ -10,7 +10,6 @@ const MAX_GUIDE_CHARS = 16_000;
 const BACKUP_ENTRY = "weft-replaced-file";
 
 const readIfThere = (path: string): string | undefined => (existsSync(path) ? readFileSync(path, "utf8") : undefined);
-const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
 /** Holds the model to reading evidence and writing one file, for as long as `/init` runs. */
 export class InitFence {

@@ -6,7 +6,7 @@ import { parseHooks } from "../../effects/hooks/parse-hooks.ts";
 import { readPiSettings } from "../../effects/pi-settings.ts";
 import { effectiveRoles, overrideOf, trustSubject } from "../../effects/roles/choose-role.ts";
 import { discoverRoles, type Role } from "../../effects/roles/discover.ts";
-import { isMcp, isReadOnly } from "../../effects/roles/tool-names.ts";
+import { isReadOnly } from "../../effects/roles/tool-names.ts";
 import type { Session } from "../../effects/session.ts";
 import { chooseFallbacks, chooseModel, modelKey } from "../../effects/threads/choose-model.ts";
 import { chooseTools, mcpReady } from "../../effects/threads/choose-tools.ts";
@@ -26,7 +26,7 @@ async function roleLines(session: Session, role: Role): Promise<string[]> {
   const title = `${role.name} (${where}${trust})`;
   if (role.broken) return [`✗ ${title}: ${role.broken}`];
   if (!role.enabled) return [`■ ${title}: turned off`];
-  await mcpReady(session, role.tools?.filter(isMcp) ?? []);
+  await mcpReady(session, role.tools ?? []);
   const tools = chooseTools(session, role, undefined);
   const choice = await chooseModel(session, role, {});
   if (tools instanceof Refusal || choice instanceof Refusal) {

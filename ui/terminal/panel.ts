@@ -10,7 +10,7 @@ import {
 } from "@earendil-works/pi-tui";
 import type { Runtime } from "../../effects/runtime.ts";
 import { messageOf } from "../../effects/session.ts";
-import { hasUnmergedWork, isOpen, openThreads, type Thread } from "../../machines/state.ts";
+import { hasUnmergedWork, isFinished, isOpen, openThreads, type Thread } from "../../machines/state.ts";
 import { perform } from "../threads/actions.ts";
 import type { ThreadRequest } from "../threads/request.ts";
 import { padded, plainLine } from "../views/lines.ts";
@@ -60,7 +60,7 @@ export class Panel implements Component, Focusable {
   refresh(): void {
     const { state } = this.#runtime.store;
     const index = this.#selected ? this.#threads.indexOf(this.#selected) : 0;
-    const finished = [...state.threads.values()].filter((thread) => !isOpen(thread) && thread.status !== "closed");
+    const finished = [...state.threads.values()].filter(isFinished);
     this.#threads = [...openThreads(state), ...finished.reverse()];
     const same = this.#threads.find(({ id }) => id === this.#selected?.id);
     this.#select(same ?? this.#threads[index] ?? this.#threads.at(-1));

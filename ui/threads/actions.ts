@@ -7,6 +7,7 @@ import { Refusal } from "../../machines/decision.ts";
 import { findThread } from "../../machines/find-thread.ts";
 import {
   hasUnmergedWork,
+  isFinished,
   isOpen,
   openThreads,
   reportId,
@@ -28,7 +29,6 @@ const STOP_WAIT_MS = 1000;
 type Outcome = ReturnType<Action>;
 
 const names = (threads: readonly Thread[]): string => clip(threads.map(({ name }) => name).join(", "), 1000);
-const isFinished = (thread: Thread): boolean => !isOpen(thread) && thread.status !== "closed";
 const everyThread = ({ runtime }: Scene): Thread[] => [...runtime.store.state.threads.values()];
 
 /** An action on the named thread, or, if `all` is allowed and asked for, on several. A name wins over `all`, which may be filler. */

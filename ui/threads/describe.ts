@@ -1,7 +1,7 @@
 import { titleOf } from "../../effects/parent/report-text.ts";
 import type { Runtime } from "../../effects/runtime.ts";
 import type { Hindrance } from "../../machines/scheduler.ts";
-import { hasUnmergedWork, isOpen, type Thread, worktreeOf } from "../../machines/state.ts";
+import { hasUnmergedWork, isFinished, isOpen, type Thread, worktreeOf } from "../../machines/state.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, formatCost, formatDuration, formatTokens, oneLine, plural } from "../../reducers/text.ts";
 import { workedMs } from "../../reducers/thread.ts";
@@ -44,7 +44,7 @@ export function threadLine(runtime: Runtime, thread: Thread): string {
 
 export function threadList(runtime: Runtime): string {
   const { open, threads } = runtime.store.state;
-  const finished = [...threads.values()].filter((thread) => !isOpen(thread) && thread.status !== "closed");
+  const finished = [...threads.values()].filter(isFinished);
   const section = (title: string, all: Thread[], shown: Thread[]): string[] => [
     `${title} (${all.length})${shown.length < all.length ? `, the latest ${shown.length}` : ""}`,
     ...shown.map((thread) => `  ${threadLine(runtime, thread)}`),

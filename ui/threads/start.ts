@@ -1,4 +1,5 @@
 import type { Runtime } from "../../effects/runtime.ts";
+import { isNested } from "../../effects/session.ts";
 import { checkAllowed, chooseModel, modelKey, recordedModel } from "../../effects/threads/choose-model.ts";
 import { toolSupply } from "../../effects/threads/choose-tools.ts";
 import { confirmExpense } from "../../effects/threads/confirm-expense.ts";
@@ -15,8 +16,7 @@ import { waitFor } from "./wait.ts";
 const VALID_CALL = '{"action":"spawn","agent":"scout","task":"…"}';
 
 function mayStart({ brokenRestrictions }: Runtime): Refusal | undefined {
-  if (Number(process.env.PI_SUBAGENT_DEPTH) >= 1)
-    return new Refusal("nested", "This Pi was started by a thread, and threads do not nest.");
+  if (isNested()) return new Refusal("nested", "This Pi was started by a thread, and threads do not nest.");
   if (brokenRestrictions.length === 0) return undefined;
   return new Refusal(
     "bad_settings",

@@ -1,6 +1,7 @@
 import type { Tool } from "@earendil-works/pi-ai";
 import { type TUnsafe, Type } from "typebox";
 import { lazy } from "../../effects/lazy.ts";
+import { isNested } from "../../effects/session.ts";
 import type { Weft } from "../weft.ts";
 import { ACTIONS, cleanRequest, type ThreadRequest } from "./request.ts";
 
@@ -71,7 +72,7 @@ function warmOnIntent(weft: Weft, tool: Tool): void {
 
 /** Whether this Pi may delegate: not if the user says so, and not if a thread started it. */
 export const offersThreads = ({ session }: Weft): boolean =>
-  session.settings.threads.delegation !== "off" && !(Number(process.env.PI_SUBAGENT_DEPTH) >= 1);
+  session.settings.threads.delegation !== "off" && !isNested();
 
 export function registerThreadTool(weft: Weft): void {
   const { pi, settings } = weft.session;
