@@ -1,42 +1,56 @@
-import type { WeftEvent } from "../reducers/entry.ts";
-import { decideGoal, type GoalCommand } from "./decide-goal.ts";
-import { decideRun, type RunCommand } from "./decide-run.ts";
-import { decideThread, type ThreadCommand } from "./decide-thread.ts";
-import { decideTurn, type TurnCommand } from "./decide-turn.ts";
-import type { Circumstances, Decision } from "./decision.ts";
+import type { Decision, DecisionContext } from "./decision.ts";
+import { decideGoal, type GoalCommand } from "./goal/decide.ts";
+import { type ClaimCommand, decideClaim } from "./goal/decide-claim.ts";
+import { decideTurn, type TurnCommand } from "./goal/decide-turn.ts";
+import { decideSession, type SessionCommand } from "./recovery.ts";
 import type { State } from "./state.ts";
+import { decideThread, type ThreadCommand } from "./thread/decide.ts";
+import { decideLaunch, type LaunchCommand } from "./thread/decide-launch.ts";
+import { decideWorktree, type WorktreeCommand } from "./worktree/decide.ts";
 
-/** Things that have already happened, or that another pure function has decided. There is nothing to refuse. */
-interface RecordCommand {
-  type: "record";
-  events: WeftEvent[];
-}
+export type Command =
+  GoalCommand | TurnCommand | ClaimCommand | ThreadCommand | LaunchCommand | WorktreeCommand | SessionCommand;
 
-export type Command = GoalCommand | TurnCommand | ThreadCommand | RunCommand | RecordCommand;
-
-/** The one place where a wish becomes events or a refusal, whether a tool, a command, a key or a timer made it. */
-export function decide(state: State, command: Command, circumstances: Circumstances): Decision {
+/** The one place where a command becomes events or a refusal, whether a tool, a person, a timer or an actor gave it. */
+export function decide(state: State, command: Command, context: DecisionContext): Decision {
   switch (command.type) {
     case "startGoal":
     case "editGoal":
     case "pauseGoal":
     case "resumeGoal":
     case "clearGoal":
-    case "stopAll":
-      return decideGoal(state, command, circumstances);
+      return decideGoal(state, command, context);
     case "endTurn":
     case "failTurn":
     case "sleepGoal":
     case "wakeGoal":
     case "checkLimits":
+      return decideTurn(state, command, context);
     case "claim":
-    case "endVerification":
-      return decideTurn(state, command, circumstances);
-    case "hear":
-      return decideRun(state, command, circumstances);
-    case "record":
-      return command.events;
-    default:
-      return decideThread(state, command, circumstances);
+    case "endCheck":
+    case "startReview":
+    case "endReview":
+    case "failReview":
+      return decideClaim(state, command, context);
+    case "spawn":
+    case "steer":
+    case "interrupt":
+    case "resume":
+    case "close":
+    case "repeatQuestions":
+      return decideThread(state, command, context);
+    case "advanceQueue":
+    case "updateLaunch":
+    case "settleCrash":
+      return decideLaunch(state, command, context);
+    case "updateWorktree":
+    case "requestMerge":
+    case "cancelMerge":
+    case "startMerge":
+      return decideWorktree(state, command, context);
+    case "stopAll":
+    case "recover":
+    case "carrySpend":
+      return decideSession(state, command, context);
   }
 }

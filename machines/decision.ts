@@ -19,14 +19,16 @@ export interface Policy {
   maxConcurrency: number;
   maxQueued: number;
   stopGraceMs: number;
+  maxReportChars: number;
   /** How a thread retries a passing provider error. */
   retry: { maxRetries: number; baseDelayMs: number };
 }
 
 /** All that a decision may know besides the state. */
-export interface Circumstances {
+export interface DecisionContext {
   now: number;
   policy: Policy;
+  sessionId: string;
   /** What the current goal has spent. */
   spend: Spend;
 }

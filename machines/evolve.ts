@@ -1,120 +1,129 @@
 import { isGoalEvent, isThreadEvent, type WeftEvent } from "../reducers/entry.ts";
 import type { Fact } from "../reducers/fact.ts";
-import { reduceGoal, startGoal } from "../reducers/goal.ts";
-import { activatesGoal, type GoalEvent } from "../reducers/goal-events.ts";
-import { chargeThread, reduceThread, spawnThread } from "../reducers/thread.ts";
-import type { ThreadEvent } from "../reducers/thread-events.ts";
-import { reduceWorktree, type Worktree } from "../reducers/worktree.ts";
-import { type GoalPhase, type GoalStatus, goalMachine } from "./goal-machine.ts";
-import {
-  briefId,
-  type Goal,
-  isOpen,
-  type Letter,
-  questionId,
-  RESTATEMENT_ID,
-  reportId,
-  type State,
-  type Thread,
-  type ThreadLetter,
-  unreadBrief,
-} from "./state.ts";
-import { stepper } from "./stepper.ts";
-import { type ThreadPhase, type ThreadStatus, threadMachine } from "./thread-machine.ts";
-
-const stepGoal = stepper<GoalStatus | "none", GoalPhase>(goalMachine);
-const stepThread = stepper<ThreadStatus, ThreadPhase>(threadMachine);
+import type { GoalEvent } from "../reducers/goal/events.ts";
+import { reduceGoal, startGoal } from "../reducers/goal/reduce.ts";
+import type { ThreadEvent } from "../reducers/thread/events.ts";
+import { chargeThread, reduceThread, spawnThread } from "../reducers/thread/reduce.ts";
+import type { WorktreeEvent } from "../reducers/worktree/events.ts";
+import { createWorktree, reduceWorktree } from "../reducers/worktree/reduce.ts";
+import { goalChart } from "./goal/chart.ts";
+import { nextRestatement, post, postForGoal, postForThread, removeDelivered, unreadObjective } from "./outbox.ts";
+import { type Goal, isOpen, type OutboxMessage, type State, type Thread, type Worktree } from "./state.ts";
+import { stageOf } from "./step.ts";
+import { threadChart } from "./thread/chart.ts";
+import { worktreeChart } from "./worktree/chart.ts";
 
 /** A private copy of a state. It is copied once per fold, not once per event, which keeps replay linear. */
 interface Draft extends State {
   goal: Goal | undefined;
   threads: Map<string, Thread>;
   open: Map<string, Thread>;
+  crashed: Map<string, Thread>;
   worktrees: Map<string, Worktree>;
-  outbox: Map<string, Letter>;
+  outbox: Map<string, OutboxMessage>;
+  compactions: number;
 }
 
 function applyToGoal(draft: Draft, event: GoalEvent): boolean {
   if (event.type === "goal.spend_carried") return true;
-  const { goal } = draft;
-  const next = stepGoal(goal ?? { status: "none", phase: undefined }, event.type);
-  const data = event.type === "goal.started" ? startGoal(event) : goal?.id === event.goalId && reduceGoal(goal, event);
-  if (!next || !data) return false;
-  draft.goal = next.status === "none" ? undefined : { ...data, status: next.status, phase: next.phase };
-  const isNewWording = activatesGoal(event);
-  const old = isNewWording || next.status !== "active" ? unreadBrief(draft) : undefined;
-  if (old && (isNewWording || old.occasion !== "compacted")) draft.outbox.delete(old.id);
-  if (isNewWording) {
-    const id = briefId(data.id, data.revision);
-    draft.outbox.set(id, { id, kind: "brief", occasion: event.type === "goal.started" ? "started" : "changed" });
+  const before = draft.goal?.id === event.goalId ? draft.goal : undefined;
+  // A start is legal whatever came before, so that damage to one goal's entries cannot reach the next goal.
+  const position = event.type === "goal.started" ? goalChart.initial : before && goalChart.step(before, event.type);
+  const data = event.type === "goal.started" ? startGoal(event) : before && reduceGoal(before, event);
+  if (!position || !data) {
+    if (before) markDamaged(draft);
+    return false;
   }
+  const { status, phase } = stageOf(position);
+  draft.goal = status === "cleared" ? undefined : { ...data, ...position, status, phase };
+  postForGoal(draft.outbox, draft.goal, event);
   return true;
+}
+
+function markDamaged(draft: Draft): void {
+  draft.goal &&= { ...draft.goal, damaged: true };
 }
 
 function putThread(draft: Draft, thread: Thread): void {
   draft.threads.set(thread.id, thread);
   if (isOpen(thread)) draft.open.set(thread.id, thread);
   else draft.open.delete(thread.id);
-}
-
-function postLetters({ outbox }: Draft, before: Thread, thread: Thread, event: ThreadEvent): void {
-  const id = reportId(thread);
-  const post = (letter: ThreadLetter): unknown => outbox.set(letter.id, letter);
-  if (event.type === "thread.noted") post({ id: `${id}:note`, kind: "note", thread, text: event.note });
-  else if (event.type === "thread.stuck") post({ id: `${id}:stuck`, kind: "stuck", thread, text: event.activity });
-  else if (event.type === "thread.asked" || event.type === "thread.parent_reminded") {
-    post({ id: questionId(thread), kind: "question", thread, text: thread.question?.text ?? "" });
-  } else if ("report" in event) {
-    outbox.delete(`${id}:note`);
-    outbox.delete(`${id}:stuck`);
-    post({ id, kind: "report", thread: { ...thread, steers: before.steers }, text: event.report.text });
-  }
-  if (before.phase === "asking" && thread.phase !== "asking") outbox.delete(questionId(before));
+  if (thread.crash) draft.crashed.set(thread.id, thread);
+  else draft.crashed.delete(thread.id);
 }
 
 function applyToThread(draft: Draft, event: ThreadEvent): boolean {
   const before = draft.threads.get(event.threadId);
   if (event.type === "thread.spawned") {
-    if (!before) putThread(draft, { ...spawnThread(event), status: "queued", phase: undefined });
-    return !before;
+    if (before) return false;
+    putThread(draft, { ...spawnThread(event), ...threadChart.initial, ...stageOf(threadChart.initial) });
+    if (event.purpose === "review" && draft.goal?.claim)
+      draft.goal = { ...draft.goal, claim: { ...draft.goal.claim, reviewerId: event.threadId } };
+    return true;
   }
-  const next = before && stepThread(before, event.type);
-  if (!next) return false;
-  const thread = { ...reduceThread(before, event), ...next };
+  const position = before && threadChart.step(before, event.type);
+  if (!position) return false;
+  const thread = { ...reduceThread(before, event), ...position, ...stageOf(position) };
   putThread(draft, thread);
-  postLetters(draft, before, thread, event);
+  postForThread(draft.outbox, before, thread, event);
   return true;
+}
+
+function applyToWorktree({ worktrees }: Draft, event: WorktreeEvent): boolean {
+  const before = worktrees.get(event.worktreeId);
+  if (!before && event.type === "worktree.created") {
+    worktrees.set(event.worktreeId, { ...createWorktree(event), ...worktreeChart.initial });
+    return true;
+  }
+  const position = before && worktreeChart.step(before, event.type);
+  if (position) worktrees.set(before.id, { ...reduceWorktree(before, event), ...position });
+  return position !== undefined;
 }
 
 function applyEvent(draft: Draft, event: WeftEvent): boolean {
   if (isGoalEvent(event)) return applyToGoal(draft, event);
-  if (isThreadEvent(event)) return applyToThread(draft, event);
-  const worktree = reduceWorktree(draft.worktrees.get(event.worktreeId), event);
-  if (worktree) draft.worktrees.set(event.worktreeId, worktree);
-  return worktree !== undefined;
+  return isThreadEvent(event) ? applyToThread(draft, event) : applyToWorktree(draft, event);
 }
 
-/** Folds facts into a new state. Events that are illegal where they stand change nothing, and are returned. */
+function applyCompaction(draft: Draft): void {
+  const unread = unreadObjective(draft);
+  const matters = draft.open.size > 0 || (draft.goal && draft.goal.status !== "complete");
+  if (matters && (!unread || unread.occasion === "compacted")) post(draft.outbox, nextRestatement(draft));
+  draft.compactions++;
+}
+
+/** Folds facts into a new state. Events that are illegal where they stand are skipped, and returned. */
 export function evolve(state: State, facts: Iterable<Fact>): { state: State; illegal: WeftEvent[] } {
   const draft: Draft = {
-    goal: state.goal,
+    ...state,
     threads: new Map(state.threads),
     open: new Map(state.open),
+    crashed: new Map(state.crashed),
     worktrees: new Map(state.worktrees),
     outbox: new Map(state.outbox),
   };
   const illegal: WeftEvent[] = [];
   for (const fact of facts) {
-    if (fact.kind === "events") {
-      for (const event of fact.events) if (!applyEvent(draft, event)) illegal.push(event);
-    } else if (fact.kind === "delivered") {
-      for (const id of fact.letterIds) draft.outbox.delete(id);
-    } else if (fact.kind === "spent") {
-      const thread = draft.threads.get(fact.threadId ?? "");
-      if (thread) putThread(draft, chargeThread(thread, fact.usage));
-    } else if (fact.kind === "compacted" && !unreadBrief(draft)) {
-      const matters = draft.open.size > 0 || (draft.goal && draft.goal.status !== "complete");
-      if (matters) draft.outbox.set(RESTATEMENT_ID, { id: RESTATEMENT_ID, kind: "brief", occasion: "compacted" });
+    switch (fact.kind) {
+      case "events":
+        for (const event of fact.events) if (!applyEvent(draft, event)) illegal.push(event);
+        break;
+      case "delivered":
+        for (const id of fact.ids) removeDelivered(draft.outbox, id, fact.bySlot);
+        break;
+      case "spent": {
+        const thread = draft.threads.get(fact.threadId ?? "");
+        if (thread) putThread(draft, chargeThread(thread, fact.usage));
+        break;
+      }
+      case "compacted":
+        applyCompaction(draft);
+        break;
+      case "unreadable":
+        markDamaged(draft);
+        break;
+      default:
+        fact satisfies never;
     }
   }
   return { state: draft, illegal };

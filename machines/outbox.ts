@@ -1,23 +1,73 @@
-import { activeGoal, type Letter, openThreads, type State, worthWaiting } from "./state.ts";
+// The outbox holds one message for each slot, so that a newer note, question or objective replaces an unread one.
+// An id is the slot and a serial number, so that the receipt of a replaced message does not remove its successor.
+import { activatesGoal, type GoalEvent } from "../reducers/goal/events.ts";
+import type { ThreadEvent } from "../reducers/thread/events.ts";
+import type { Goal, ObjectiveMessage, OutboxMessage, State, Thread, ThreadMessage } from "./state.ts";
 
-/** The letters that may be handed over now. A report waits until its whole batch has settled. */
-export function ripeLetters(state: State): Letter[] {
-  if (state.outbox.size === 0) return [];
-  const openBatches = new Set(worthWaiting(state) ? openThreads(state).map((thread) => thread.batch) : []);
-  return [...state.outbox.values()].filter(
-    (letter) => letter.kind !== "report" || !openBatches.has(letter.thread.batch),
-  );
+type Outbox = Map<string, OutboxMessage>;
+
+const idOf = (slot: string, serial: number): string => (serial > 1 ? `${slot}#${serial}` : slot);
+const slotOf = (id: string): string => id.split("#", 1)[0] ?? id;
+
+export const objectiveId = (goalId: string, revision = 0): string => `goal:${goalId}:${revision}`;
+export const reportSlot = (thread: Thread): string => `${thread.id}:${thread.attempt}`;
+export const questionSlot = (thread: Thread): string => `${reportSlot(thread)}:question`;
+export const VERDICT_SLOT = "verdict";
+
+/** The objective message that is due after the next compaction. */
+export const nextRestatement = ({ compactions }: State): ObjectiveMessage => ({
+  id: idOf("restatement", compactions + 1),
+  kind: "objective",
+  occasion: "compacted",
+});
+
+export const unreadObjective = ({ outbox }: Pick<State, "outbox">): ObjectiveMessage | undefined =>
+  [...outbox.values()].find((message) => message.kind === "objective");
+
+export const isFromThread = (message: OutboxMessage): message is ThreadMessage => "thread" in message;
+
+export function post(outbox: Outbox, message: OutboxMessage): void {
+  outbox.set(slotOf(message.id), message);
 }
 
-/** Whether a letter is worth a request of its own. The others ride along with the next one. */
-export function wakes(state: State, letter: Letter): boolean {
-  const goal = activeGoal(state);
-  if (letter.kind === "brief") return goal !== undefined && letter.occasion !== "compacted";
-  // What a stopped goal leaves behind must not start spending again.
-  const { goalId } = letter.thread;
-  return letter.kind !== "note" && (goalId === undefined || goalId === goal?.id);
+export function removeDelivered(outbox: Outbox, id: string, bySlot = false): void {
+  if (bySlot || outbox.get(slotOf(id))?.id === id) outbox.delete(slotOf(id));
 }
 
-/** Whether a thread outside any goal is yet to report, and so to wake the parent. */
-export const expectsLetters = (state: State): boolean =>
-  worthWaiting(state) && openThreads(state).some(({ goalId }) => !goalId);
+/** `goal` is as the event has left it, and absent once cleared. */
+export function postForGoal(outbox: Outbox, goal: Goal | undefined, event: GoalEvent): void {
+  const isNewWording = activatesGoal(event);
+  if (isNewWording || goal?.status !== "active") {
+    const old = unreadObjective({ outbox });
+    if (old && (isNewWording || old.occasion !== "compacted")) outbox.delete(slotOf(old.id));
+    outbox.delete(VERDICT_SLOT);
+  }
+  if (goal && isNewWording) {
+    const occasion = event.type === "goal.started" ? "started" : "changed";
+    post(outbox, { id: objectiveId(goal.id, goal.revision), kind: "objective", occasion });
+  } else if (event.type === "goal.verification_started") outbox.delete(VERDICT_SLOT);
+  else if (goal && event.type === "goal.verification_failed" && event.details !== undefined) {
+    post(outbox, { id: `${VERDICT_SLOT}#${goal.id}:${goal.claim?.number}`, kind: "verdict", text: event.details });
+  }
+}
+
+export function postForThread(outbox: Outbox, before: Thread, thread: Thread, event: ThreadEvent): void {
+  if (thread.purpose === "review") return;
+  const slot = reportSlot(thread);
+  const { question } = thread;
+  if (event.type === "thread.noted") {
+    post(outbox, { id: idOf(`${slot}:note`, thread.notes), kind: "note", thread, text: event.note });
+  } else if (event.type === "thread.stuck") {
+    post(outbox, { id: `${slot}:stuck`, kind: "stuck", thread, text: event.activity });
+  } else if (question && (event.type === "thread.asked" || event.type === "thread.parent_reminded")) {
+    const serial = 2 * question.number - (question.reminded ? 0 : 1);
+    post(outbox, { id: idOf(questionSlot(thread), serial), kind: "question", thread, text: question.text });
+  } else if ("report" in event) {
+    outbox.delete(`${slot}:note`);
+    outbox.delete(`${slot}:stuck`);
+    // An orphan that turns out to have finished reports a second time.
+    const id = idOf(slot, before.report ? 2 : 1);
+    post(outbox, { id, kind: "report", thread: { ...thread, steers: before.steers }, text: event.report.text });
+  }
+  if (before.phase === "asking" && thread.phase !== "asking") outbox.delete(questionSlot(before));
+}

@@ -29,7 +29,7 @@ export class RepetitionWatch {
   }
 
   /** Notes reports, and returns whether any is news. The same task with the same outcome is not. */
-  hear(reports: readonly string[]): boolean {
+  observeReports(reports: readonly string[]): boolean {
     const news = reports.filter((report) => !this.#seen.has(report));
     return this.observe(news.map((fingerprint) => ({ fingerprint, useful: true })));
   }

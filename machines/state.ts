@@ -1,27 +1,42 @@
-import type { GoalData } from "../reducers/goal.ts";
-import type { ThreadData } from "../reducers/thread.ts";
-import type { Worktree } from "../reducers/worktree.ts";
-import type { GoalPhase, GoalStatus } from "./goal-machine.ts";
-import type { Position } from "./stepper.ts";
-import type { ThreadPhase, ThreadStatus } from "./thread-machine.ts";
+import type { GoalData } from "../reducers/goal/reduce.ts";
+import type { ThreadData } from "../reducers/thread/reduce.ts";
+import type { WorktreeData } from "../reducers/worktree/reduce.ts";
+import type { goalMachine } from "./goal/chart.ts";
+import type { Position, Stage } from "./step.ts";
+import type { threadMachine } from "./thread/chart.ts";
+import type { worktreeMachine } from "./worktree/chart.ts";
 
-export type Goal = GoalData & Position<GoalStatus, GoalPhase>;
-export type Thread = ThreadData & Position<ThreadStatus, ThreadPhase>;
+/** A cleared goal leaves the state. */
+export type Goal = GoalData &
+  Position<typeof goalMachine> &
+  Stage<typeof goalMachine> & { readonly status: Exclude<Stage<typeof goalMachine>["status"], "cleared"> };
+export type Thread = ThreadData & Position<typeof threadMachine> & Stage<typeof threadMachine>;
+export type Worktree = WorktreeData & Position<typeof worktreeMachine>;
+
+/** The objective and the open threads. */
+export interface ObjectiveMessage {
+  readonly id: string;
+  readonly kind: "objective";
+  readonly occasion: "started" | "changed" | "compacted";
+}
+
+/** Why a claim of completion was refused. */
+export interface VerdictMessage {
+  readonly id: string;
+  readonly kind: "verdict";
+  readonly text: string;
+}
+
+export interface ThreadMessage {
+  readonly id: string;
+  readonly kind: "report" | "question" | "stuck" | "note";
+  /** The thread as it was at that moment, since it may be resumed before this is read. */
+  readonly thread: Thread;
+  readonly text: string;
+}
 
 /** Something that the parent's model has yet to be told. It leaves the outbox when an entry carries its id. */
-export type Letter =
-  /** The objective and the open threads. */
-  | { readonly id: string; readonly kind: "brief"; readonly occasion: "started" | "changed" | "compacted" }
-  /** `thread` is the thread as it was at that moment, since it may be resumed before this is read. */
-  | {
-      readonly id: string;
-      readonly kind: "report" | "question" | "stuck" | "note";
-      readonly thread: Thread;
-      readonly text: string;
-    };
-
-export type Brief = Extract<Letter, { kind: "brief" }>;
-export type ThreadLetter = Exclude<Letter, Brief>;
+export type OutboxMessage = ObjectiveMessage | VerdictMessage | ThreadMessage;
 
 /** What one branch of the session knows. */
 export interface State {
@@ -29,34 +44,26 @@ export interface State {
   readonly threads: ReadonlyMap<string, Thread>;
   /** The queued and active threads, oldest first, so that hot paths do not scan the finished ones. */
   readonly open: ReadonlyMap<string, Thread>;
+  /** Likewise, the threads with a crash to settle. */
+  readonly crashed: ReadonlyMap<string, Thread>;
   readonly worktrees: ReadonlyMap<string, Worktree>;
-  readonly outbox: ReadonlyMap<string, Letter>;
+  /** By slot; see `outbox.ts`. */
+  readonly outbox: ReadonlyMap<string, OutboxMessage>;
+  readonly compactions: number;
 }
 
 export const EMPTY_STATE: State = {
   goal: undefined,
   threads: new Map(),
   open: new Map(),
+  crashed: new Map(),
   worktrees: new Map(),
   outbox: new Map(),
+  compactions: 0,
 };
 
-/** The brief that follows a compaction. */
-export const RESTATEMENT_ID = "restatement";
-
-/** Each wording of a goal has its own brief, so that a message with an older one is no receipt for it. */
-export const briefId = (goalId: string, revision = 0): string => `goal:${goalId}:${revision}`;
-
-export const unreadBrief = (state: State): Brief | undefined =>
-  [...state.outbox.values()].find((letter) => letter.kind === "brief");
-
-export const reportId = (thread: Thread): string => `${thread.id}:${thread.attempt}`;
-export const questionId = (thread: Thread): string => `${reportId(thread)}:question`;
-
-export const isOpen = (thread: Thread): boolean => thread.status === "queued" || thread.status === "active";
-
-/** It has ended and is not closed, so it can be collected or resumed. */
-export const isFinished = (thread: Thread): boolean => !isOpen(thread) && thread.status !== "closed";
+export const isOpen = (thread: Thread): boolean => thread.tags.includes("open");
+export const isFinished = (thread: Thread): boolean => thread.tags.includes("finished");
 
 export const activeGoal = ({ goal }: State): Goal | undefined => (goal?.status === "active" ? goal : undefined);
 
@@ -65,12 +72,19 @@ export const openThreads = (state: State): Thread[] => [...state.open.values()];
 export const openThreadsOf = (state: State, goal: Goal): Thread[] =>
   openThreads(state).filter((thread) => thread.goalId === goal.id);
 
-/** Whether an open thread can be expected to end by itself. A hung one cannot, nor can those queued behind it. */
-export function worthWaiting(state: State): boolean {
-  const open = openThreads(state);
-  const anyStuck = open.some((thread) => thread.stop?.stuck);
-  return open.some((thread) => (thread.status === "queued" ? !anyStuck : !thread.stop?.stuck));
+/** Whether one of these threads can be expected to end by itself. A hung one cannot, nor can those queued behind it. */
+export function worthWaiting(state: State, threads: readonly Thread[] = openThreads(state)): boolean {
+  const anyStuck = openThreads(state).some((thread) => thread.stop?.stuck);
+  return threads.some((thread) => (thread.status === "queued" ? !anyStuck : !thread.stop?.stuck));
 }
+
+/** A goal waits for its own threads only. */
+export const awaitsThreads = (state: State, goal: Goal): boolean => worthWaiting(state, openThreadsOf(state, goal));
+
+/** A question or a hung command ends every blocking call: whoever blocks is the one who must act on it. */
+export const needsAttention = (state: State): boolean =>
+  openThreads(state).some((thread) => thread.phase === "asking") ||
+  [...state.outbox.values()].some(({ kind }) => kind === "stuck");
 
 export const worktreeOf = (state: State, thread: Thread): Worktree | undefined =>
   state.worktrees.get(thread.spec.worktreeId ?? "");
@@ -79,9 +93,15 @@ export const providerOf = (thread: Thread): string => thread.spec.model.split("/
 
 /** Whether its worktree may hold changes that the checkout lacks. */
 export function hasUnmergedWork(state: State, thread: Thread): boolean {
-  const status = worktreeOf(state, thread)?.status;
-  return status === "inUse" || status === "unmerged" || status === "conflicted";
+  const { hasChanges = false, tags = [] } = worktreeOf(state, thread) ?? {};
+  return hasChanges || tags.includes("inUse") || tags.includes("conflicted");
 }
 
-export const reviewBatch = (goalId: string | undefined): string => `review:${goalId}`;
-export const isReview = (thread: Thread): boolean => thread.batch === reviewBatch(thread.goalId);
+export const isMerging = ({ tags }: Worktree): boolean => tags.includes("waiting") || tags.includes("applying");
+
+/** The merges that have been asked for and have not ended, each with the thread that it was asked for. */
+export const openMerges = (state: State): Array<{ worktree: Worktree; thread: Thread }> =>
+  [...state.worktrees.values()].filter(isMerging).flatMap((worktree) => {
+    const thread = state.threads.get(worktree.merge?.threadId ?? "");
+    return thread ? [{ worktree, thread }] : [];
+  });

@@ -1,19 +1,14 @@
 import type { TSchema } from "typebox";
 import { Compile, type Validator } from "typebox/compile";
-import { GOAL_EVENTS, type GoalEvent } from "./goal-events.ts";
-import { THREAD_EVENTS, type ThreadEvent } from "./thread-events.ts";
-import { WORKTREE_EVENTS, type WorktreeEvent } from "./worktree.ts";
+import { GOAL_EVENTS, type GoalEvent } from "./goal/events.ts";
+import { THREAD_EVENTS, type ThreadEvent } from "./thread/events.ts";
+import { upcastEvent } from "./upcast.ts";
+import { WORKTREE_EVENTS, type WorktreeEvent } from "./worktree/events.ts";
 
 export type WeftEvent = GoalEvent | ThreadEvent | WorktreeEvent;
 
-/** The data of one Pi custom entry: all events of one transition, so that a crash cannot tear it. */
-export interface EntryData {
-  v: number;
-  events: WeftEvent[];
-}
-
-/** Raise this when stored events change meaning, and upcast the older versions in `readEntry`. */
-export const FORMAT_VERSION = 1;
+/** Raise this when stored events change meaning, and bring the older versions up to it in `upcast.ts`. */
+export const FORMAT_VERSION = 2;
 
 export const EVENT_SCHEMAS: ReadonlyMap<string, TSchema> = new Map(
   Object.entries({ ...GOAL_EVENTS, ...THREAD_EVENTS, ...WORKTREE_EVENTS }),
@@ -24,8 +19,9 @@ const validators = new Map<string, Validator>();
 
 const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 
-export function isEvent(value: unknown): value is WeftEvent {
-  if (!isRecord(value) || typeof value.type !== "string") return false;
+const hasType = (value: unknown): value is { type: string } => isRecord(value) && typeof value.type === "string";
+
+function isEvent(value: { type: string }): value is WeftEvent {
   const schema = EVENT_SCHEMAS.get(value.type);
   if (!schema) return false;
   const validator = validators.get(value.type) ?? Compile(schema);
@@ -34,15 +30,22 @@ export function isEvent(value: unknown): value is WeftEvent {
 }
 
 export type ReadEntry =
-  { kind: "events"; events: WeftEvent[] } | { kind: "newer"; version: number } | { kind: "unreadable" };
+  /** `newer` names what only a later Weft could have written. The events are then those that this one knows. */
+  { kind: "events"; events: WeftEvent[]; newer?: string } | { kind: "unreadable" };
 
-/** Reads stored data. Unknown fields are tolerated; anything else that is wrong voids the whole entry. */
+/**
+ * Reads the data of one Pi custom entry, `{v, events}`: all events of one transition, so that a crash cannot tear it.
+ * Unknown fields are tolerated; a known event that is wrong voids the whole entry.
+ */
 export function readEntry(data: unknown): ReadEntry {
-  if (!isRecord(data) || typeof data.v !== "number") return { kind: "unreadable" };
-  if (data.v > FORMAT_VERSION) return { kind: "newer", version: data.v };
-  const { events } = data;
-  const readable = data.v === FORMAT_VERSION && Array.isArray(events) && events.every(isEvent);
-  return readable ? { kind: "events", events } : { kind: "unreadable" };
+  if (!isRecord(data) || typeof data.v !== "number" || data.v < 1) return { kind: "unreadable" };
+  const { v: version, events: stored } = data;
+  if (version > FORMAT_VERSION) return { kind: "events", events: [], newer: `log format ${version}` };
+  if (!Array.isArray(stored) || !stored.every(hasType)) return { kind: "unreadable" };
+  const events = stored.flatMap((event) => (EVENT_SCHEMAS.has(event.type) ? upcastEvent(event, version) : []));
+  if (!events.every(isEvent)) return { kind: "unreadable" };
+  const unknown = stored.find(({ type }) => !EVENT_SCHEMAS.has(type));
+  return { kind: "events", events, newer: unknown && `the event ${JSON.stringify(unknown.type.slice(0, 60))}` };
 }
 
 export const isGoalEvent = (event: WeftEvent): event is GoalEvent => event.type.startsWith("goal.");

@@ -4,8 +4,8 @@ import type { Usage } from "./usage.ts";
 /** What an entry of the session means to Weft. State is a fold over these, live and in replay alike. */
 export type Fact =
   | ReadEntry
-  /** A message or tool result has put these letters in front of the model. */
-  | { kind: "delivered"; letterIds: string[] }
+  /** A message or tool result has put these outbox messages in front of the model. Format 1 named only their slots. */
+  | { kind: "delivered"; ids: string[]; bySlot?: boolean }
   /** One paid response. Without a `threadId` it is the parent's. */
   | { kind: "spent"; usage: Usage; threadId?: string; goalId?: string }
   | { kind: "compacted" };

@@ -1,6 +1,6 @@
 import { isGoalEvent } from "./entry.ts";
 import type { LogEntry } from "./fact.ts";
-import { activatesGoal, type GoalEvent } from "./goal-events.ts";
+import { activatesGoal, type GoalEvent, stopsGoal } from "./goal/events.ts";
 import { addSpend, NO_SPEND, type Spend } from "./usage.ts";
 
 /** The goal that is active at some entry, and up to when its time has been counted. */
@@ -8,8 +8,6 @@ interface Meter {
   readonly goalId: string;
   readonly countedUntil: number;
 }
-
-const STOPS = new Set<GoalEvent["type"]>(["goal.paused", "goal.blocked", "goal.completed", "goal.cleared"]);
 
 /**
  * What each goal has spent, summed over every branch of the file, so that a rewind refunds nothing.
@@ -71,7 +69,7 @@ export class Ledger {
       this.#charge(event.goalId, event.spend);
       this.carriedInto.add(event.sessionId);
     }
-    if (!activatesGoal(event)) return STOPS.has(event.type) ? undefined : meter;
+    if (!activatesGoal(event)) return stopsGoal(event) ? undefined : meter;
     this.#countedUntil = event.at;
     return { goalId: event.goalId, countedUntil: event.at };
   }

@@ -39,3 +39,9 @@ export function formatCost(dollars: number): string {
   const decimals = dollars > 0 && dollars < 0.01 ? Math.min(10, 1 - Math.floor(Math.log10(dollars))) : 2;
   return `$${dollars.toFixed(decimals)}`;
 }
+
+/** Fences outside words so that they cannot end the fence themselves. */
+export const quoted = (tag: string, text: string): string =>
+  `<${tag}>\n${text.replace(new RegExp(`<(?=\\s*/\\s*${tag})`, "gi"), "&lt;")}\n</${tag}>`;
+
+export const indented = (text: string): string => text.replace(/^/gm, "  ");

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { CONFIG_DIR_NAME } from "@earendil-works/pi-coding-agent";
-import { repositoryRoot } from "../paths.ts";
-import { messageOf } from "../session.ts";
+import { repositoryRoot } from "../os/paths.ts";
+import { messageOf } from "../os/text.ts";
 
 /** A hooks file as it is on disk. */
 export interface HookFile {

@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { clip, oneLine } from "../../reducers/text.ts";
-import { runShell } from "../shell.ts";
+import { runShell } from "../os/shell.ts";
 
 export const HOOK_EVENTS = ["tool_call", "tool_result", "agent_settled", "goal_ended"] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];

@@ -1,4 +1,4 @@
-import { messageOf } from "../session.ts";
+import { messageOf } from "../os/text.ts";
 import { HOOK_EVENTS, type Hook, type HookEvent } from "./hook.ts";
 import type { HookFile } from "./hook-file.ts";
 

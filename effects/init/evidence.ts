@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative, sep } from "node:path";
-import { git, nulSeparated } from "../git/git.ts";
-import { realPath } from "../paths.ts";
+import { git, nulSeparated } from "../files/git.ts";
+import { realPath } from "../os/paths.ts";
 
 const SECRET =
   /(^|\/)(\.env([.-][^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars|\.(npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)[^/]*|auth\.json|kubeconfig|([^/]*[._-])?(secrets?|credentials?|service[-_]?account[^/.]*)(\.(json|ya?ml|toml|ini|txt|xml|properties|cfg|conf))?|[^/]*\.(pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars|ppk))$|(^|\/)\.?(secrets|ssh|aws|gnupg|kube)\//i;

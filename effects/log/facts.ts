@@ -1,7 +1,7 @@
 import type { Usage as PiUsage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { briefId } from "../../machines/state.ts";
-import { readEntry } from "../../reducers/entry.ts";
+import { objectiveId } from "../../machines/outbox.ts";
+import { FORMAT_VERSION, readEntry } from "../../reducers/entry.ts";
 import type { Fact, LogEntry } from "../../reducers/fact.ts";
 import type { Usage } from "../../reducers/usage.ts";
 import { ENTRY_TYPE, KICKOFF, type Receipt, USAGE_KIND } from "./names.ts";
@@ -21,9 +21,12 @@ function spent(usage: PiUsage | undefined, note?: string): Fact[] {
   return [{ kind: "spent", usage: usageOf(usage), threadId, goalId }];
 }
 
+export const receiptFor = (messages: ReadonlyArray<{ id: string }>): Partial<Receipt> =>
+  messages.length > 0 ? { weftDelivered: messages.map(({ id }) => id), weftFormat: FORMAT_VERSION } : {};
+
 function delivered(details: unknown): Fact[] {
-  const letterIds = (details as Partial<Receipt> | null | undefined)?.weftDelivered;
-  return Array.isArray(letterIds) ? [{ kind: "delivered", letterIds }] : [];
+  const { weftDelivered: ids, weftFormat }: Partial<Receipt> = Object(details);
+  return Array.isArray(ids) ? [{ kind: "delivered", ids: ids.map(String), bySlot: weftFormat === undefined }] : [];
 }
 
 function factsOf(entry: SessionEntry): Fact[] {
@@ -43,7 +46,7 @@ function factsOf(entry: SessionEntry): Fact[] {
       // A goal starts with a user message, which has no details to hold a receipt.
       const first = message.role === "user" && Array.isArray(message.content) ? message.content[0] : undefined;
       const goalId = first?.type === "text" ? KICKOFF.exec(first.text)?.[1] : undefined;
-      return goalId ? [{ kind: "delivered", letterIds: [briefId(goalId)] }] : [];
+      return goalId ? [{ kind: "delivered", ids: [objectiveId(goalId)] }] : [];
     }
     default:
       return [];
@@ -55,3 +58,16 @@ export const toLogEntry = (entry: SessionEntry): LogEntry => ({
   parentId: entry.parentId,
   facts: factsOf(entry),
 });
+
+/** Entries that opening a session may add; they are no sign that the branch was working. */
+const PASSIVE = new Set<SessionEntry["type"]>([
+  "model_change",
+  "thinking_level_change",
+  "session_info",
+  "label",
+  "branch_summary",
+]);
+
+/** When the branch last did something. */
+export const lastActiveAt = (branch: readonly SessionEntry[]): number =>
+  Date.parse(branch.findLast((entry) => !PASSIVE.has(entry.type))?.timestamp ?? "") || 0;

@@ -13,9 +13,11 @@ export const GOAL_MARK = "[Weft goal";
 /** Matches the message that opens a goal, and captures the goal's id. */
 export const KICKOFF = /^\[Weft goal (\w+)\]/;
 
-/** In the `details` of a message or tool result: the letters that it holds. */
+/** In the `details` of a message or tool result: the outbox messages that it holds. */
 export interface Receipt {
   weftDelivered: string[];
+  /** Absent in format 1. */
+  weftFormat: number;
 }
 
 export const GOAL_TOOL = "goal_update";

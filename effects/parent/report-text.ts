@@ -1,5 +1,5 @@
-import { hasUnmergedWork, type State, type Thread, type ThreadLetter } from "../../machines/state.ts";
-import { clip, head, oneLine } from "../../reducers/text.ts";
+import { hasUnmergedWork, type State, type Thread, type ThreadMessage } from "../../machines/state.ts";
+import { clip, head, oneLine, quoted } from "../../reducers/text.ts";
 
 export interface Wording {
   /** The names under which the thread tool and the goal tool are registered. */
@@ -9,10 +9,6 @@ export interface Wording {
 }
 
 const callText = ({ tool }: Wording, fields: Record<string, unknown>): string => `${tool} ${JSON.stringify(fields)}`;
-
-/** Fences a child's words so that they cannot end the fence themselves. */
-export const quoted = (tag: string, text: string): string =>
-  `<${tag}>\n${text.replace(new RegExp(`<(?=\\s*/\\s*${tag})`, "gi"), "&lt;")}\n</${tag}>`;
 
 export const titleOf = (thread: Thread): string => `Thread ${thread.name} (${thread.id})`;
 
@@ -40,7 +36,7 @@ export function reportText(state: State, thread: Thread, page: string, offset: n
   return lines.join("\n");
 }
 
-function letterText(state: State, { kind, thread }: ThreadLetter, text: string, wording: Wording): string {
+function messageText(state: State, { kind, thread }: ThreadMessage, text: string, wording: Wording): string {
   const threadId = thread.name;
   switch (kind) {
     case "report":
@@ -65,13 +61,13 @@ function fairShare(sizes: readonly number[], budget: number): number {
   return budget;
 }
 
-/** Several letters as one text, within `maxBatchBytes` of the children's words. */
-export function lettersText(state: State, letters: readonly ThreadLetter[], wording: Wording): string {
+/** Several messages as one text, within `maxBatchBytes` of the children's words. */
+export function messagesText(state: State, messages: readonly ThreadMessage[], wording: Wording): string {
   const share = fairShare(
-    letters.map(({ text }) => Buffer.byteLength(text)),
+    messages.map(({ text }) => Buffer.byteLength(text)),
     wording.maxBatchBytes,
   );
-  const fitted = ({ kind, text }: ThreadLetter): string =>
+  const fitted = ({ kind, text }: ThreadMessage): string =>
     kind === "report" ? head(text, new TextEncoder().encodeInto(text, new Uint8Array(share)).read) : text;
-  return letters.map((letter) => letterText(state, letter, fitted(letter), wording)).join("\n\n");
+  return messages.map((message) => messageText(state, message, fitted(message), wording)).join("\n\n");
 }

@@ -1,19 +1,19 @@
 import { Refusal } from "../../machines/decision.ts";
 import { clip, oneLine } from "../../reducers/text.ts";
-import type { Session } from "../session.ts";
-import type { RoleOverride } from "../settings.ts";
-import { approve, confirmOnce, type TrustSubject, trustOf } from "../trust.ts";
+import type { Uses } from "../session/session.ts";
+import { approve, confirmOnce, type TrustSubject, trustOf } from "../session/trust.ts";
+import type { RoleOverride } from "../settings/schema.ts";
 import type { Role } from "./discover.ts";
 import { translateTools } from "./tool-names.ts";
 
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
-export const overrideOf = ({ settings }: Session, name: string): RoleOverride | undefined =>
+export const overrideOf = ({ settings }: Uses<"settings">, name: string): RoleOverride | undefined =>
   Object.entries(settings.threads.roles).find(([key]) => same(key, name))?.[1];
 
 /** The role with the user's `threads.roles` settings laid over it. */
-function withOverride(session: Session, role: Role): Role {
-  const { disabled, tools, ...rest } = overrideOf(session, role.name) ?? {};
+function withOverride(session: Uses<"settings">, role: Role): Role {
+  const { disabled, tools, ...rest }: RoleOverride = overrideOf(session, role.name) ?? {};
   return {
     ...role,
     ...rest,
@@ -30,21 +30,25 @@ export function trustSubject(role: Role, replaces?: Role): TrustSubject {
 }
 
 /** The strongest role of each name, settings applied. A project role counts unless the project is declined. */
-export function effectiveRoles(session: Session, roles: readonly Role[]): Role[] {
+export function effectiveRoles(session: Uses<"ctx" | "settings">, roles: readonly Role[]): Role[] {
   const usable = roles.filter(
     (role) => role.source !== "project" || trustOf(session, trustSubject(role)) !== "declined",
   );
   return [...new Map(usable.map((role) => [role.name.toLowerCase(), withOverride(session, role)])).values()];
 }
 
-function mayUse(session: Session, role: Role, replaces: Role | undefined): Promise<boolean> {
+function mayUse(session: Uses<"ctx" | "user">, role: Role, replaces: Role | undefined): Promise<boolean> {
   const subject = trustSubject(role, replaces);
   const needsOwnYes = replaces && session.ctx.hasUI && trustOf(session, subject) === "approved";
   return needsOwnYes ? confirmOnce(session, subject) : approve(session, subject);
 }
 
 /** Finds the role that a call names, asking the user first if it is the project's. */
-export async function chooseRole(session: Session, roles: readonly Role[], name: string): Promise<Role | Refusal> {
+export async function chooseRole(
+  session: Uses<"ctx" | "settings" | "user">,
+  roles: readonly Role[],
+  name: string,
+): Promise<Role | Refusal> {
   const named = roles.filter((role) => same(role.name, name));
   const own = named.findLast((role) => role.source !== "project");
   const project = named.findLast((role) => role.source === "project");

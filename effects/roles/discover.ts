@@ -2,8 +2,9 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CONFIG_DIR_NAME, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { repositoryRoot, resolveUserPath } from "../paths.ts";
-import { messageOf, type Session } from "../session.ts";
+import { repositoryRoot, resolveUserPath } from "../os/paths.ts";
+import { messageOf } from "../os/text.ts";
+import type { Uses } from "../session/session.ts";
 import { blankRole, parseRole, type RoleFile } from "./parse-role.ts";
 
 export interface Role extends RoleFile {
@@ -61,7 +62,7 @@ function roleFiles(root: string): string[] {
 }
 
 /** Every role file, weakest first. Project roles are read here, but need approval before they are used. */
-export function discoverRoles({ ctx, settings }: Session): Role[] {
+export function discoverRoles({ ctx, settings }: Uses<"ctx" | "settings">): Role[] {
   const userFolder = join(getAgentDir(), "agents");
   const projectFolders = new Set(
     [repositoryRoot(ctx.cwd) ?? ctx.cwd, ctx.cwd].map((root) => join(root, CONFIG_DIR_NAME, "agents")),

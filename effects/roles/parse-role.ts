@@ -1,5 +1,5 @@
-import { THINKING_LEVELS } from "../../reducers/thread-events.ts";
-import { messageOf } from "../session.ts";
+import { THINKING_LEVELS } from "../../reducers/thread/events.ts";
+import { messageOf } from "../os/text.ts";
 import { readFrontmatter } from "./frontmatter.ts";
 import { BUILT_IN_TOOLS, canonicalTool, splitNames, translateTools } from "./tool-names.ts";
 

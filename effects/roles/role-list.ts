@@ -1,6 +1,6 @@
 import { oneLine } from "../../reducers/text.ts";
-import type { Session } from "../session.ts";
-import { trustOf } from "../trust.ts";
+import type { Uses } from "../session/session.ts";
+import { trustOf } from "../session/trust.ts";
 import { effectiveRoles, trustSubject } from "./choose-role.ts";
 import { discoverRoles, type Role } from "./discover.ts";
 import { isReadOnly } from "./tool-names.ts";
@@ -9,11 +9,11 @@ import { isReadOnly } from "./tool-names.ts";
 const MAX_LIST_CHARS = 900;
 const DESCRIPTION_CHARS = 60;
 
-export const usableRoles = (session: Session): Role[] =>
+export const usableRoles = (session: Uses<"ctx" | "settings">): Role[] =>
   effectiveRoles(session, discoverRoles(session)).filter((role) => role.enabled && !role.broken);
 
 /** The roles, as the parent's model is told them. Bundled names speak for themselves. */
-export function roleList(session: Session): string {
+export function roleList(session: Uses<"ctx" | "settings">): string {
   const roles = usableRoles(session).filter(({ name }) => /^[\p{L}\p{N} ._-]{1,64}$/u.test(name));
   const describe = (role: Role): string => {
     const mayQuote = role.source !== "project" || trustOf(session, trustSubject(role)) === "approved";

@@ -1,10 +1,10 @@
 import { type Api, clampThinkingLevel, getSupportedThinkingLevels, type Model } from "@earendil-works/pi-ai";
 import { Refusal } from "../../machines/decision.ts";
 import { clip } from "../../reducers/text.ts";
-import { THINKING_LEVELS, type ThinkingLevel } from "../../reducers/thread-events.ts";
-import { lazy } from "../lazy.ts";
+import { THINKING_LEVELS, type ThinkingLevel } from "../../reducers/thread/events.ts";
+import { lazy } from "../os/lazy.ts";
 import type { Role } from "../roles/discover.ts";
-import type { Session } from "../session.ts";
+import type { Uses } from "../session/session.ts";
 
 const loadGlobs = lazy(() => import("picomatch"));
 
@@ -22,7 +22,7 @@ const asLevel = (text: string | undefined): ThinkingLevel | undefined =>
   THINKING_LEVELS.find((level) => level === text?.toLowerCase());
 
 /** The model recorded as `provider/id`. The parent's may be one that no catalogue lists. */
-export function recordedModel({ ctx }: Session, key: string): Model<Api> | undefined {
+export function recordedModel({ ctx }: Uses<"ctx">, key: string): Model<Api> | undefined {
   if (ctx.model && modelKey(ctx.model) === key) return ctx.model;
   const [provider = "", ...id] = key.split("/");
   const model = ctx.modelRegistry.find(provider, id.join("/"));
@@ -33,7 +33,7 @@ const choices = (models: readonly Model<Api>[]): string => clip(models.map(model
 
 /** Resolves what a person or a model wrote. It never guesses across providers, since that changes who sends the bill. */
 function findModel(
-  session: Session,
+  session: Uses<"ctx">,
   written: string,
   lenient: boolean,
 ): { model: Model<Api>; level?: ThinkingLevel; remark?: string } | Refusal {
@@ -66,7 +66,7 @@ function findModel(
 }
 
 /** Refuses a model outside `threads.allowedModels`. */
-export async function checkAllowed(session: Session, model: Model<Api>): Promise<Refusal | undefined> {
+export async function checkAllowed(session: Uses<"ctx" | "settings">, model: Model<Api>): Promise<Refusal | undefined> {
   const patterns = session.settings.threads.allowedModels;
   if (!patterns) return undefined;
   const { isMatch } = (await loadGlobs()).default;
@@ -91,7 +91,7 @@ export async function checkAllowed(session: Session, model: Model<Api>): Promise
 
 /** The call's model, else the role's, else `defaultModel`, else the parent's; and a thinking level that it supports. */
 export async function chooseModel(
-  session: Session,
+  session: Uses<"pi" | "ctx" | "settings">,
   role: Role | undefined,
   call: { model?: string; thinking?: string },
 ): Promise<ModelChoice | Refusal> {
@@ -126,7 +126,7 @@ export async function chooseModel(
 
 /** The fallbacks that exist and are allowed. One that is not costs a remark, not the spawn. */
 export async function chooseFallbacks(
-  session: Session,
+  session: Uses<"ctx" | "settings">,
   role: Role | undefined,
   first: Model<Api>,
 ): Promise<{ models: string[]; remarks: string[] }> {

@@ -3,19 +3,22 @@ import { Refusal } from "../../machines/decision.ts";
 import { clip } from "../../reducers/text.ts";
 import type { Role } from "../roles/discover.ts";
 import { BUILT_IN_TOOLS, isMcp, isReadOnly, READER_TOOLS, translateTools, WEB_TOOLS } from "../roles/tool-names.ts";
-import type { Session } from "../session.ts";
+import type { Uses } from "../session/session.ts";
 
 const MCP_CONNECT_MS = 10_000;
 
 /** MCP servers connect in the background, and their tools are unknown until then. */
-export async function mcpReady({ pi }: Session, tools: readonly string[]): Promise<void> {
+export async function mcpReady({ pi }: Uses<"pi">, tools: readonly string[]): Promise<void> {
   if (!tools.some(isMcp)) return;
   const connected = Promise.all(pi.getPendingNamespaces().map(({ ready }) => ready));
   await Promise.race([connected, sleep(MCP_CONNECT_MS, undefined, { ref: false })]);
 }
 
 /** The tools that children can have, and those of them that the parent itself is denied. */
-export function toolSupply({ pi, settings }: Session): { known: string[]; isDenied(tool: string): boolean } {
+export function toolSupply({ pi, settings }: Uses<"pi" | "settings">): {
+  known: string[];
+  isDenied(tool: string): boolean;
+} {
   const registered = pi.getAllTools().filter(({ exposure }) => exposure !== "hidden");
   const onDemand = registered.filter(({ exposure }) => exposure === "deferred" || exposure === "codemode");
   const elsewhere = Object.keys(settings.threads.toolExtensions).filter(
@@ -46,7 +49,7 @@ function toolsOfRole(role: Role, known: readonly string[]): string[] {
 
 /** A thread's tools. A call may narrow a role's restrictions and never widen them. */
 export function chooseTools(
-  session: Session,
+  session: Uses<"pi" | "settings">,
   role: Role | undefined,
   requested: readonly string[] | undefined,
 ): { tools: string[]; remarks: string[] } | Refusal {

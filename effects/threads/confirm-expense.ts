@@ -1,6 +1,6 @@
 import { Refusal } from "../../machines/decision.ts";
-import { THINKING_LEVELS } from "../../reducers/thread-events.ts";
-import { oncePerSession, type Session } from "../session.ts";
+import { THINKING_LEVELS } from "../../reducers/thread/events.ts";
+import { oncePerSession, type Uses } from "../session/session.ts";
 import { type ModelChoice, modelKey } from "./choose-model.ts";
 
 type Priced = Pick<ModelChoice, "model" | "thinking">;
@@ -15,7 +15,7 @@ const effort = ({ thinking }: Priced): number => THINKING_LEVELS.indexOf(thinkin
  * One answer serves every spawn that wants the same.
  */
 export async function confirmExpense(
-  session: Session,
+  session: Uses<"pi" | "ctx" | "settings" | "user">,
   choice: Priced,
   configured: Priced | undefined,
   signal?: AbortSignal,
@@ -29,7 +29,7 @@ export async function confirmExpense(
   const asked = answersOf(session);
   const { input, output } = choice.model.cost;
   const question = `The model wants threads on ${key} ($${input} in, $${output} out per million tokens), which is dearer than this session.`;
-  const answer = asked.get(key) ?? session.confirm("Allow a dearer model?", question, signal);
+  const answer = asked.get(key) ?? session.user.confirm("Allow a dearer model?", question, signal);
   asked.set(key, answer);
   if (await answer) return undefined;
   if ((await answer) === undefined) asked.delete(key);

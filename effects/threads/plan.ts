@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
-import type { NewThread } from "../../machines/decide-thread.ts";
 import { Refusal } from "../../machines/decision.ts";
+import type { NewThread } from "../../machines/thread/decide.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, formatDuration, oneLine } from "../../reducers/text.ts";
-import { headOf } from "../git/snapshot.ts";
-import { isFolder, isInside, realPath, repositoryRoot, resolveUserPath } from "../paths.ts";
+import { headOf } from "../files/snapshot.ts";
+import { isFolder, isInside, realPath, repositoryRoot, resolveUserPath } from "../os/paths.ts";
+import { tickLimiter } from "../os/tick-limiter.ts";
 import { chooseRole } from "../roles/choose-role.ts";
 import { discoverRoles, type Role } from "../roles/discover.ts";
 import { isReadOnly } from "../roles/tool-names.ts";
-import type { Session } from "../session.ts";
-import { turnstile } from "../turnstile.ts";
+import type { Uses } from "../session/session.ts";
 import { chooseFallbacks, chooseModel, modelKey } from "./choose-model.ts";
 import { chooseTools, mcpReady } from "./choose-tools.ts";
 import { confirmExpense } from "./confirm-expense.ts";
@@ -31,7 +31,7 @@ export interface SpawnItem {
   turnBudget?: number;
 }
 
-export interface SpawnWish {
+export interface SpawnRequest {
   items: SpawnItem[];
   chained: boolean;
   agentScope?: string;
@@ -40,7 +40,7 @@ export interface SpawnWish {
   signal?: AbortSignal;
 }
 
-const PLANS_PER_TURN = 16;
+const PLANS_PER_TICK = 16;
 
 export const newId = (): string => randomUUID().slice(0, 8);
 
@@ -59,10 +59,10 @@ function chooseLimits(
 }
 
 async function planOne(
-  session: Session,
+  session: Uses<"pi" | "ctx" | "settings" | "user">,
   roles: readonly Role[],
   item: SpawnItem,
-  wish: SpawnWish,
+  request: SpawnRequest,
 ): Promise<NewThread | Refusal> {
   const { ctx, settings } = session;
   const { task, name } = item;
@@ -80,13 +80,13 @@ async function planOne(
   if (toolChoice instanceof Refusal) return toolChoice;
   const choice = await chooseModel(session, role, item);
   if (choice instanceof Refusal) return choice;
-  if (wish.byModel && (item.model || item.thinking)) {
+  if (request.byModel && (item.model || item.thinking)) {
     const configured = await chooseModel(session, role, {});
     const refusal = await confirmExpense(
       session,
       choice,
       configured instanceof Refusal ? undefined : configured,
-      wish.signal,
+      request.signal,
     );
     if (refusal) return refusal;
   }
@@ -94,7 +94,7 @@ async function planOne(
   const fallbacks = await chooseFallbacks(session, role, choice.model);
   const { remarks, ...limits } = chooseLimits(item, role?.timeoutMs ?? settings.threads.deadlineMs, writes);
   const isolated = writes && (item.isolation === "worktree" || role?.worktree);
-  if (!writes && !wish.chained && item.isolation === "worktree") {
+  if (!writes && !request.chained && item.isolation === "worktree") {
     remarks.push("A reader gets no worktree and cannot write. For changes, name a writer role or writing tools.");
   }
   return {
@@ -160,22 +160,25 @@ function inScope(roles: readonly Role[], scope: string | undefined): readonly Ro
 }
 
 /** Resolves a spawn completely, or refuses all of it. Nothing is recorded or launched here. */
-export async function planSpawn(session: Session, wish: SpawnWish): Promise<NewThread[] | Refusal> {
+export async function planSpawn(
+  session: Uses<"pi" | "ctx" | "settings" | "user">,
+  request: SpawnRequest,
+): Promise<NewThread[] | Refusal> {
   const { maxTasksPerCall } = session.settings.threads;
-  if (wish.items.length > maxTasksPerCall) {
+  if (request.items.length > maxTasksPerCall) {
     return new Refusal(
       "too_many_tasks",
-      `${wish.items.length} tasks exceed threads.maxTasksPerCall (${maxTasksPerCall}). Split the call.`,
+      `${request.items.length} tasks exceed threads.maxTasksPerCall (${maxTasksPerCall}). Split the call.`,
     );
   }
-  const roles = wish.items.some(({ agent }) => agent) ? inScope(discoverRoles(session), wish.agentScope) : [];
+  const roles = request.items.some(({ agent }) => agent) ? inScope(discoverRoles(session), request.agentScope) : [];
   const threads: NewThread[] = [];
-  const pass = turnstile(PLANS_PER_TURN);
-  for (const item of wish.items) {
-    await pass();
-    const planned = await planOne(session, roles, item, wish);
+  const admit = tickLimiter(PLANS_PER_TICK);
+  for (const item of request.items) {
+    await admit();
+    const planned = await planOne(session, roles, item, request);
     if (planned instanceof Refusal) return planned;
     threads.push(planned);
   }
-  return (await checkWorktrees(threads)) ?? (wish.chained ? chain(threads) : threads);
+  return (await checkWorktrees(threads)) ?? (request.chained ? chain(threads) : threads);
 }

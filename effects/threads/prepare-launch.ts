@@ -1,17 +1,16 @@
 import { existsSync } from "node:fs";
-import { runId } from "../../machines/decide-run.ts";
 import type { State, Thread } from "../../machines/state.ts";
-import { isReview } from "../../machines/state.ts";
+import { launchIdOf } from "../../machines/thread/decide-launch.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
-import type { Worktrees } from "../git/worktrees.ts";
-import { approvedGuidance } from "../guidance.ts";
+import type { Launch } from "../child/protocol.ts";
+import { approvedGuidance } from "../context/guidance.ts";
+import type { Worktrees } from "../files/worktrees.ts";
 import { approvedHooks } from "../hooks/approved.ts";
-import type { Launch } from "../host/protocol.ts";
-import { settingFor } from "../hosts/setting.ts";
+import { hostConfigFor } from "../host-pool/host-config.ts";
 import { ASK_PARENT, isReadOnly } from "../roles/tool-names.ts";
-import type { Session } from "../session.ts";
-import { childPrompt, inheritedMessages } from "./briefing.ts";
+import type { Uses } from "../session/session.ts";
+import { childPrompt, inheritedMessages } from "./child-context.ts";
 import { recordedModel } from "./choose-model.ts";
 import { mcpReady } from "./choose-tools.ts";
 import { wholeReport } from "./reports.ts";
@@ -19,20 +18,20 @@ import { toolSources } from "./tool-sources.ts";
 
 function taskOf(state: State, thread: Thread): string {
   const previous = state.threads.get(thread.after ?? "");
-  if (!previous || !thread.task.includes("{previous}")) return thread.task;
+  if (!previous || !thread.prompt.includes("{previous}")) return thread.prompt;
   const report = clip(wholeReport(previous), LIMITS.taskChars);
   // A function, so that `$&` in a report stays text.
-  return thread.task.replaceAll("{previous}", () => report);
+  return thread.prompt.replaceAll("{previous}", () => report);
 }
 
-/** Gathers all that a host needs for the thread's current leg. It throws the cause if the leg cannot run. */
+/** Gathers all that a host needs for the thread's current launch. It throws the cause if the launch cannot run. */
 export async function prepareLaunch(
-  session: Session,
+  session: Uses<"pi" | "ctx" | "settings" | "user">,
   state: State,
   worktrees: Worktrees,
   thread: Thread,
   signal: AbortSignal,
-): Promise<Omit<Launch, "orders" | "changedFiles">> {
+): Promise<Omit<Launch, "desired" | "changedFiles">> {
   const { spec, transcript = "" } = thread;
   const settings = session.settings.threads;
   if (!existsSync(spec.cwd)) throw new Error(`Its folder ${spec.cwd} is gone.`);
@@ -45,12 +44,12 @@ export async function prepareLaunch(
   signal.throwIfAborted();
   const model = recordedModel(session, spec.model);
   if (!model) throw new Error(`Its model ${spec.model} is not available. Resume it with another.`);
-  const mayAsk = spec.tools.length > 0 && !isReview(thread);
+  const mayAsk = spec.tools.length > 0 && thread.purpose === "task";
   const command = settings.worktreeSetup;
   return {
-    ...settingFor(session, spec.cwd, model),
+    ...hostConfigFor(session, spec.cwd, model),
     ...toolSources(session, spec.tools),
-    runId: runId(thread),
+    launchId: launchIdOf(thread),
     threadId: thread.id,
     goalId: thread.goalId,
     cwd: worktree?.cwd ?? spec.cwd,

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Thread } from "../../machines/state.ts";
-import { reportFile } from "../host/protocol.ts";
+import { reportFile } from "../child/protocol.ts";
 
 /** A thread's whole report. The log has only its first page, which is all there is once the file is pruned. */
 export function wholeReport({ report, transcript = "" }: Thread): string {

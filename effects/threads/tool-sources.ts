@@ -1,34 +1,13 @@
-import { existsSync, readFileSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
-import {
-  CONFIG_DIR_NAME,
-  getAgentDir,
-  type McpServerConfig,
-  type McpServerEntry,
-} from "@earendil-works/pi-coding-agent";
-import { resolveUserPath } from "../paths.ts";
+import { isAbsolute } from "node:path";
+import { getAgentDir, type McpServerEntry } from "@earendil-works/pi-coding-agent";
+import { resolveUserPath } from "../os/paths.ts";
+import { mcpServers } from "../pi/mcp.ts";
 import { isMcp } from "../roles/tool-names.ts";
-import type { Session } from "../session.ts";
-
-/** Pi exports no reader for its MCP files. A project's entry is laid over the user's. */
-function mcpServers({ pi, ctx }: Session): Map<string, McpServerConfig> {
-  const servers = new Map(pi.getMcpServers().map(({ name, config }) => [name, config as McpServerConfig]));
-  const folders = [getAgentDir(), ...(ctx.isProjectTrusted() ? [join(ctx.cwd, CONFIG_DIR_NAME)] : [])];
-  for (const path of folders.map((folder) => join(folder, "mcp.json")).filter(existsSync)) {
-    const file = JSON.parse(new TextDecoder().decode(readFileSync(path))) as {
-      mcpServers?: Record<string, McpServerConfig>;
-    };
-    for (const [name, config] of Object.entries(file.mcpServers ?? {})) {
-      const isComplete = "command" in config || "url" in config;
-      servers.set(name, isComplete ? config : Object.assign({}, servers.get(name), config));
-    }
-  }
-  return servers;
-}
+import type { Uses } from "../session/session.ts";
 
 /** What a child must load to have these tools. It is looked up at each launch: a session file never names code to run. */
 export function toolSources(
-  session: Session,
+  session: Uses<"pi" | "ctx" | "settings">,
   tools: readonly string[],
 ): { extensions: string[]; mcpServers: McpServerEntry[] } {
   const { toolExtensions, extensions } = session.settings.threads;
@@ -42,7 +21,7 @@ export function toolSources(
     .map(({ sourceInfo }) => sourceInfo.path);
   const plain = (name: string | undefined): string | undefined => name?.replace(/\W/g, "_");
   const namespaces = registry.filter(({ name }) => isMcp(name)).map(({ namespace }) => plain(namespace?.name));
-  const servers = namespaces.length > 0 ? [...mcpServers(session)] : [];
+  const servers = namespaces.length > 0 ? [...mcpServers(session.pi, session.ctx)] : [];
   return {
     extensions: [...new Set([...configured, ...found.filter(isAbsolute)])],
     mcpServers: servers

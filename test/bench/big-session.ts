@@ -44,7 +44,7 @@ export function bigSession(scratch, size, transcript = "/none") {
     cwd: scratch.cwd,
     prompt: readFileSync(join(ROOT, "agents/scout.md"), "utf8"),
   };
-  const logged = (...events) => ({ type: "custom", customType: "weft", data: { v: 1, events } });
+  const logged = (...events) => ({ type: "custom", customType: "weft", data: { v: 2, events } });
   const turns = Array.from({ length: size }, (_, index) => {
     const id = index.toString(16).padStart(8, "0");
     const text = `Finding ${index}. `.repeat(30);
@@ -80,7 +80,7 @@ export function bigSession(scratch, size, transcript = "/none") {
         customType: "weft-message",
         content: text,
         display: true,
-        details: { weftDelivered: [`${id}:1`] },
+        details: { weftDelivered: [`${id}:1`], weftFormat: 2 },
       },
     ];
   });

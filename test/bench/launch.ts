@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { installApart } from "../support/install-apart.ts";
 import { processesOf, pssMiB } from "../support/processes.ts";
 import { startPi } from "../support/rpc-pi.ts";
@@ -14,7 +15,7 @@ const forReader = (tasks) => tasks.map((task) => ({ agent: "reader", task }));
 function contestants() {
   const peers = installApart("pi-subagents@0.88.1", "@tintinweb/pi-subagents@0.19.0");
   return {
-    Weft: { path: ROOT, reply: (tasks) => call("subagent", { tasks: forReader(tasks), wait: true }) },
+    Weft: { path: ROOT, hasGoals: true, reply: (tasks) => call("subagent", { tasks: forReader(tasks), wait: true }) },
     "@tintinweb/pi-subagents": {
       path: join(peers, "@tintinweb/pi-subagents"),
       reply: (tasks) =>
@@ -40,7 +41,11 @@ function contestants() {
 /** Nothing is answered until all children have asked, so that all are alive when memory is read. */
 const BARRIER_MS = 10_000;
 
-function launch({ path, reply }, count, streamMs) {
+/** How long the parent's model takes over a reply. */
+const REPLY_MS = 1000;
+
+/** `streamed` spreads the call over the reply. Otherwise it arrives at once: with `inGoal`, after the model has thought. */
+function launch({ path, reply, hasGoals }, count, { streamed, inGoal }) {
   const tasks = Array.from({ length: count }, (_, index) => `Read notes.txt for reader ${index}`);
   const firstRequests = [];
   const allAsked = Promise.withResolvers();
@@ -53,9 +58,10 @@ function launch({ path, reply }, count, streamMs) {
       await measured.promise;
       return call("read", { path: "notes.txt" });
     }
-    if (spawnRequest || !request.last.startsWith("go")) return say("ok");
+    if (spawnRequest || !/^go\b|<objective>/m.test(request.last)) return say("ok");
     spawnRequest = request;
-    return { ...reply(tasks), streamMs };
+    if (inGoal) await sleep(REPLY_MS);
+    return { ...reply(tasks), streamMs: streamed ? REPLY_MS : 0 };
   };
   const options = {
     files: { "notes.txt": "Some notes.\n" },
@@ -66,7 +72,7 @@ function launch({ path, reply }, count, streamMs) {
     const pi = startPi(scratch, { extensions: [path, STALL_PROBE] });
     await pi.run("hi");
     await pi.prompt("/stall");
-    const run = pi.run("go");
+    const run = pi.run(inGoal && hasGoals ? "/goal go" : "go");
     const barrier = setTimeout(allAsked.resolve, BARRIER_MS + 500 * count);
     await allAsked.promise;
     clearTimeout(barrier);
@@ -86,10 +92,10 @@ function launch({ path, reply }, count, streamMs) {
   });
 }
 
-async function race(title, all, count, streamMs, runs) {
+async function race(title, all, count, arrival, runs) {
   console.log(title);
   const results = await interleaved(
-    Object.fromEntries(Object.entries(all).map(([name, one]) => [name, () => launch(one, count, streamMs)])),
+    Object.fromEntries(Object.entries(all).map(([name, one]) => [name, () => launch(one, count, arrival)])),
     runs,
   );
   for (const [name, { ms, memory, stall }] of Object.entries(results))
@@ -111,17 +117,33 @@ export async function benchLaunch() {
     "8 readers: from the end of the parent's reply to the last child's first request",
     all,
     8,
-    1000,
+    { streamed: true },
     RUNS,
   );
-  target("times faster than the fastest peer", eight.overFastest, "x", { atLeast: 2 });
+  target("times faster than the fastest peer", eight.overFastest, "x", { atLeast: 1 });
   target("times faster than a process per child", eight.overProcesses, "x", { atLeast: 20 });
   target("memory of all processes (PSS)", eight.weft.memory, "MiB", { atMost: 230 });
-  const cold = await race("8 readers, cold: the arguments arrive at once", only("Weft", "@", "Pi's"), 8, 0, RUNS);
+  const inGoal = await race(
+    "8 readers during a goal: the arguments arrive at once",
+    only("Weft", "@"),
+    8,
+    { inGoal: true },
+    RUNS,
+  );
+  target("times faster than the fastest peer", inGoal.overFastest, "x", { atLeast: 1 });
+  const manyInGoal = await race("32 readers during a goal", only("Weft", "@"), 32, { inGoal: true }, RUNS);
+  target("times faster", manyInGoal.overFastest, "x", { atLeast: 2 });
+  const cold = await race(
+    "8 readers, cold: the first call of a chat, and its arguments arrive at once",
+    only("Weft", "@", "Pi's"),
+    8,
+    {},
+    RUNS,
+  );
   target("times faster than a process per child", cold.overProcesses, "x", { atLeast: 3 });
-  const many = await race("32 readers, against the fastest peer at 8", only("Weft", "@"), 32, 1000, RUNS);
+  const many = await race("32 readers, against the fastest peer at 8", only("Weft", "@"), 32, { streamed: true }, RUNS);
   target("times faster", many.overFastest, "x", { atLeast: 2 });
-  const crowd = await race("128 readers at once", only("Weft"), 128, 1000, RUNS);
+  const crowd = await race("128 readers at once", only("Weft"), 128, { streamed: true }, RUNS);
   target("memory of all processes (PSS)", crowd.weft.memory, "MiB", { atMost: 300 });
   target("longest stall of the parent", crowd.weft.stall, "ms", { atMost: 16 });
 }

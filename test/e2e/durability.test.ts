@@ -297,7 +297,7 @@ describe("damaged logs", () => {
   });
 
   test("a newer format makes Weft read-only", async () => {
-    const pi = await reopenedAfter((entry) => entry({ v: 2, events: [] }));
+    const pi = await reopenedAfter((entry) => entry({ v: 3, events: [] }));
     expect(await pi.json("/goal", "clear")).toMatchObject({
       code: "read_only",
       message: expect.stringMatching(/newer Weft/),

@@ -3,8 +3,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readEntry } from "../../reducers/entry.ts";
+import { unpackHome } from "../support/old-home.ts";
 import { ROOT } from "../support/scratch.ts";
-import { complete, say } from "../support/scripted-model.ts";
+import { bash, complete, occurrences, say } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const golden = (name) => readFileSync(join(ROOT, "test/golden", name), "utf8");
@@ -38,4 +39,33 @@ test("a format 1 session that was killed in its second goal opens whole, and goe
   expect(await pi.command("/subagents collect fix")).toContain("now multiplies by quantity");
   await pi.prompt("/goal resume");
   await pi.event("goal.completed");
+});
+
+test("a paused goal, an orphan and unmerged worktrees of format 1 all go on", async () => {
+  const world = await createWorld({
+    child: ({ last }) => (last.includes("Carry on") ? bash("cat printer.txt") : say(last)),
+  });
+  const pi = world.start({ args: ["--session", unpackHome(world, "format-1-home.tar.gz")] });
+  const statuses = async () => (await pi.state()).threads.map(({ name, status }) => `${name} ${status}`);
+  expect(await statuses()).toEqual(["parser done", "printer stopped", "style stopped", "scout orphaned"]);
+  expect(await pi.command("/subagents merge parser")).toMatch(/Merged 2 files/);
+  expect(["notes.txt", "parser.txt", "loose.txt"].map(world.read)).toEqual([
+    "one\nuncommitted\nchild\n",
+    "parser\n",
+    "untracked\n",
+  ]);
+
+  await pi.prompt("/subagents resume scout Finish it");
+  const told = await world.model.request(({ isChild, last }) => !isChild && last.includes("attempt 2: done"));
+  expect(world.model.childRequests()[0].text).toMatch(/Survey the tests.*Half of the survey is done.*Finish it/s);
+  // What the old session had delivered is not delivered again.
+  expect(["Tabs or spaces?\n</question>", "The parser is written"].map((text) => occurrences(told, text))).toEqual([
+    1, 1,
+  ]);
+
+  await pi.prompt("/goal resume");
+  await pi.event("goal.paused");
+  expect(await statuses()).toEqual(["parser done", "printer done", "style stopped", "scout done"]);
+  expect(await pi.command("/subagents merge printer")).toMatch(/Merged 1 file from printer: printer.txt/);
+  expect(pi.notices().filter((notice) => /unreadable|read-only/.test(notice))).toEqual([]);
 });

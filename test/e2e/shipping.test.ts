@@ -6,17 +6,12 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { installApart } from "../support/install-apart.ts";
+import { installApart, piAt } from "../support/install-apart.ts";
 import { PI_CLI, ROOT } from "../support/scratch.ts";
 import { bash, call, complete, say, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const run = promisify(execFile);
-const piAt = (version) =>
-  join(
-    installApart(`@earendil-works/pi-coding-agent@${version}`),
-    "@earendil-works/pi-coding-agent/dist/bundle/cli.js",
-  );
 
 async function tarball(world) {
   const { stdout } = await run("npm", ["pack", "--json", "--pack-destination", world.home], { cwd: ROOT });

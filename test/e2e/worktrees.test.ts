@@ -134,8 +134,8 @@ test("a merge waits for the writer in the checkout", async () => {
     pi
       .events()
       .map(({ type }) => type)
-      .slice(-2),
-  ).toEqual(["thread.completed", "worktree.merged"]);
+      .slice(-3),
+  ).toEqual(["thread.completed", "worktree.merge_started", "worktree.merged"]);
 });
 
 test("a chain shares one worktree, and a child cannot edit the checkout by its path", async () => {

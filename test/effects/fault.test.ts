@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { faultOf } from "../../effects/fault.ts";
+import { faultOf } from "../../effects/providers/fault.ts";
 
 test.each([
   ["429 Too Many Requests", { "retry-after": "7" }, { kind: "rateLimit", retryAfterMs: 7000 }],

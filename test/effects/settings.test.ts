@@ -1,8 +1,5 @@
 import { expect, test } from "vitest";
-import { parseSettings } from "../../effects/parse-settings.ts";
-import { DEFAULT_SETTINGS } from "../../effects/settings.ts";
-
-const parse = (written) => parseSettings(written, DEFAULT_SETTINGS);
+import { parseSettings as parse } from "../../effects/settings/parse.ts";
 
 test("settings are laid over the defaults, whatever their letter case", () => {
   expect(parse({ Threads: { MAXCONCURRENCY: 2, delegation: "When-Asked", progress: { minTurns: 1 } } })).toMatchObject({
@@ -14,7 +11,7 @@ test("settings are laid over the defaults, whatever their letter case", () => {
     },
     problems: [],
   });
-  expect(parse({ threads: { progress: false } }).threads.progress).toBe(false);
+  expect(parse({ threads: { progress: false } }).threads.progress.enabled).toBe(false);
 });
 
 test("a wrong or unknown key is named and costs only itself", () => {

@@ -1,24 +1,22 @@
 import { describe, expect, test } from "vitest";
-import { alarms } from "../../machines/alarms.ts";
-import { schedule } from "../../machines/scheduler.ts";
-import {
-  circumstances,
-  given,
-  goal,
-  REPORT,
-  running,
-  SPEC,
-  spawned,
-  started,
-  stateAfter,
-  thread,
-} from "../support/given.ts";
+import { schedule } from "../../machines/thread/schedule.ts";
+import { wanted } from "../../machines/wanted.ts";
+import { context, given, goal, REPORT, running, SPEC, spawned, started, stateAfter, thread } from "../support/given.ts";
 
 const outage = { type: "failTurn", fault: { kind: "transient", message: "overloaded" } };
 const complete = { type: "claim", status: "complete", evidence: "e" };
-const hear = (news, leg = 1) => ({ type: "hear", threadId: "a", runId: `a:1:${leg}`, news });
-const ended = (kind, more) => hear({ kind: "ended", outcome: { kind, report: REPORT, ...more } });
+const update = (event) => ({ type: "updateLaunch", threadId: "a", launchId: "a:1:1", update: event });
+const ended = (kind, more) => update({ kind: "ended", outcome: { kind, report: REPORT, ...more } });
 const writer = { access: "write" };
+const timersOf = (state) => wanted(state, context()).filter(({ kind }) => kind === "timer");
+const kindsOf = (state) => wanted(state, context()).map(({ kind }) => kind);
+const pause = { type: "pauseGoal", cause: "user", reason: "r" };
+const resume = (options, threadIds = []) => ({
+  type: "resumeGoal",
+  options: { limits: {}, ...options },
+  batch: "b",
+  threadIds,
+});
 
 describe("a goal", () => {
   test("starts its back-off afresh once the provider has answered", () => {
@@ -92,7 +90,7 @@ describe("a thread", () => {
       responses: 0,
     });
     const { state } = given(running("a"), running("b"), thread("warned", "b")).when(limited);
-    expect(alarms(state, circumstances()).map(({ at }) => at)).toEqual([8000, 9000]);
+    expect(timersOf(state).map(({ at }) => at)).toEqual([8000, 9000]);
   });
 
   const fresh = (count) =>
@@ -110,19 +108,21 @@ describe("a thread", () => {
   test("that reads outlives one dead host, and one that writes none", () => {
     const lost = ended("hostLost");
     expect(given(running("a")).when(lost).types).toEqual(["thread.rehosted"]);
-    expect(given(running("a"), thread("rehosted", "a", { cause: "" })).when({ ...lost, runId: "a:1:2" }).types).toEqual(
-      ["thread.failed"],
-    );
+    expect(
+      given(running("a"), thread("rehosted", "a", { cause: "" })).when({ ...lost, launchId: "a:1:2" }).types,
+    ).toEqual(["thread.failed"]);
     expect(given(running("a", writer)).when(lost).types).toEqual(["thread.failed"]);
   });
 
-  test("ignores news of an earlier leg", () => {
+  test("ignores what an earlier launch says", () => {
     expect(given(running("a"), thread("rehosted", "a", { cause: "" })).when(ended("completed")).types).toEqual([]);
   });
 
   test("that finishes while it is being stopped is done", () => {
     expect(
-      given(running("a"), thread("stop_requested", "a", { reason: "r", force: false })).when(ended("completed")).types,
+      given(running("a"), thread("stop_requested", "a", { by: "user", reason: "r", force: false })).when(
+        ended("completed"),
+      ).types,
     ).toEqual(["thread.completed"]);
   });
 
@@ -143,9 +143,7 @@ describe("a thread", () => {
       thread("retried", "a", { at: 20_000 }),
       thread("warned", "a"),
     );
-    expect(alarms(state, circumstances())).toMatchObject([
-      { at: 20_800, command: { type: "interrupt", force: false } },
-    ]);
+    expect(timersOf(state)).toMatchObject([{ at: 20_800, command: { type: "interrupt", by: "limit" } }]);
   });
 });
 
@@ -159,12 +157,117 @@ test("the scheduler starts what may run, and names what each other thread waits 
     spawned("reader"),
     spawned("late"),
   );
-  const { start, waiting } = schedule(state, 3, ({ spec }) => (spec.checkout === "/locked" ? "another Pi" : undefined));
-  expect(start.map(({ id }) => id)).toEqual(["isolated", "reader"]);
+  const { start, startWithLock, waiting } = schedule(state, 3);
+  expect([start, startWithLock].map((threads) => threads.map(({ id }) => id))).toEqual([
+    ["isolated", "reader"],
+    ["elsewhere"],
+  ]);
   expect([...waiting].map(([id, { kind }]) => `${id}: ${kind}`)).toEqual([
     "second writer: writer",
     "step: chain",
-    "elsewhere: lock",
     "late: slot",
   ]);
+});
+
+describe("a stop by the user is final", () => {
+  const own = running("a", writer, { goalId: "g" });
+  const stopping = [started(), own, given(started(), own).when(pause).events];
+  const interrupt = (force) => ({ type: "interrupt", threadIds: ["a"], by: "user", reason: "Killed.", force });
+
+  test.each([true, false])("over a goal that has been paused and resumed (force: %s)", (force) => {
+    const resumed = [...stopping, goal("resumed", { options: { limits: {} } })];
+    const history = [...resumed, given(...resumed).when(interrupt(force)).events];
+    expect(given(...history).when(ended("hostLost")).events).toMatchObject([
+      { type: "thread.stopped", by: "user", report: { cause: "Killed." } },
+    ]);
+  });
+
+  test("and through a crash before the thread has stopped", () => {
+    const killed = [...stopping, given(...stopping).when(interrupt(true)).events];
+    const orphaned = thread("orphaned", "a", { by: "crash", report: REPORT });
+    expect(given(...killed, orphaned).when(resume({}, ["a"])).types).toEqual(["goal.resumed"]);
+    expect(given(...stopping, orphaned).when(resume({}, ["a"])).types).toEqual(["goal.resumed", "thread.resumed"]);
+  });
+
+  test("for the rest of its chain too", () => {
+    const next = spawned("b", {}, { goalId: "g", after: "a" });
+    const stopped = (id, by) => thread("stopped", id, { by, report: REPORT });
+    const history = given(started(), own, next, stopped("b", "goal"), stopped("a", "user"));
+    expect(history.when(resume({}, ["a", "b"])).types).toEqual(["goal.resumed"]);
+    expect(history.when({ type: "resume", threadIds: ["b"], batch: "c" }).message).toMatch(/Resume a first/);
+    expect(history.when({ type: "resume", threadIds: ["b", "a"], batch: "c" }).types).toHaveLength(2);
+  });
+});
+
+describe("a claim", () => {
+  const claimed = [started({ verify: "check", review: true }), goal("verification_started", { evidence: "e" })];
+  const reviewing = [...claimed, goal("review_started"), running("a", {}, { goalId: "g", purpose: "review" })];
+  const passed = { type: "endCheck", claimId: "g:1", output: "" };
+
+  test("wants its check, then a reviewer, then the verdict", () => {
+    expect(kindsOf(stateAfter(...claimed))).toEqual(["check", "spareHost"]);
+    expect(kindsOf(given(...claimed).when(passed).state)).toEqual(["review", "spareHost"]);
+    expect(kindsOf(given(...reviewing).when(ended("completed")).state)).toEqual(["verdict", "spareHost"]);
+  });
+
+  test("is verified on through a change of limits, and afresh under another check", () => {
+    const keysOf = (state) => wanted(state, context()).map(({ key }) => key);
+    expect(keysOf(given(...claimed).when(resume({ limits: { cost: 10 } })).state)).toEqual(
+      keysOf(stateAfter(...claimed)),
+    );
+    const again = given(...reviewing).when(resume({ verify: "other" }));
+    expect(again.types).toEqual(["goal.options_changed", "goal.verification_started", "thread.stop_requested"]);
+    expect(wanted(again.state, context())).toContainEqual(
+      expect.objectContaining({ claimId: "g:2", command: "other" }),
+    );
+  });
+
+  test("takes no answer that was meant for an earlier one", () => {
+    const second = [goal("verification_failed", { by: "check", summary: "s" }), claimed[1]];
+    expect(given(...claimed, second).when(passed).types).toEqual([]);
+  });
+
+  test.each([{ type: "editGoal", objective: "p", options: { limits: {} } }, { type: "wakeGoal" }, pause])(
+    "loses its reviewer at $type",
+    (command) => {
+      expect(
+        given(...reviewing)
+          .when(command)
+          .state.threads.get("a").phase,
+      ).toBe("stopping");
+    },
+  );
+});
+
+describe("a merge", () => {
+  const worktree = (type, fields) => ({ type: `worktree.${type}`, at: 0, worktreeId: "t", ...fields });
+  const finished = [
+    running("a", { ...writer, worktreeId: "t" }),
+    worktree("created", { path: "/w", sessionId: "s", base: "b" }),
+    thread("completed", "a", { report: REPORT }),
+  ];
+  const requested = worktree("merge_requested", { threadId: "a" });
+
+  test("waits for the running writer, and goes before the queued one", () => {
+    const behind = [...finished, running("w", writer), spawned("next", writer), requested];
+    expect(given(...behind).when({ type: "startMerge", worktreeId: "t" }).types).toEqual([]);
+    expect(wanted(stateAfter(...behind, thread("completed", "w", { report: REPORT })), context())).toMatchObject([
+      { kind: "lock", owner: "t" },
+    ]);
+  });
+
+  test("can be called off only until it begins", () => {
+    const cancel = { type: "cancelMerge", worktreeId: "t", reason: "r" };
+    expect(given(...finished, requested).when(cancel).types).toEqual(["worktree.merge_refused"]);
+    expect(given(...finished, requested, worktree("merge_started")).when(cancel).types).toEqual([]);
+  });
+
+  test.each(["opened", "moved"])("is not taken up again by a session that is %s", (restore) => {
+    const { state } = given(...finished, requested, worktree("merge_started")).when({
+      type: "recover",
+      restore,
+      lastActiveAt: 0,
+    });
+    expect(kindsOf(state)).toEqual([]);
+  });
 });

@@ -3,9 +3,10 @@ import { transition } from "xstate";
 import { decide } from "../../machines/decide.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { evolve } from "../../machines/evolve.ts";
-import { goalMachine } from "../../machines/goal-machine.ts";
+import { goalMachine } from "../../machines/goal/chart.ts";
+import { claimIdOf } from "../../machines/goal/decide-claim.ts";
 import { EMPTY_STATE } from "../../machines/state.ts";
-import { circumstances } from "../support/given.ts";
+import { context } from "../support/given.ts";
 import { transitionsOf } from "./statecharts.ts";
 
 const start = (options) => ({
@@ -18,8 +19,8 @@ const start = (options) => ({
 
 const COMMANDS = [
   start({}),
-  start({ verify: "check" }),
-  { type: "editGoal", objective: "p" },
+  start({ verify: "check", review: true }),
+  { type: "editGoal", objective: "p", options: { limits: {} } },
   { type: "pauseGoal", cause: "user", reason: "r" },
   { type: "resumeGoal", options: { limits: {} }, batch: "b", threadIds: [] },
   { type: "clearGoal" },
@@ -27,11 +28,12 @@ const COMMANDS = [
   ...["transient", "unavailable"].map((kind) => ({ type: "failTurn", fault: { kind, message: "m" } })),
   ...["sleepGoal", "wakeGoal", "checkLimits"].map((type) => ({ type })),
   ...["complete", "blocked", "paused"].map((status) => ({ type: "claim", status, evidence: "e" })),
-  ...[undefined, { by: "check", summary: "s" }].map((failure) => ({ type: "endVerification", evidence: "e", failure })),
+  { type: "resumeGoal", options: { limits: {}, verify: "other" }, batch: "b", threadIds: [] },
+  ...[undefined, "failed"].map((failure) => ({ type: "endCheck", failure, output: "" })),
+  { type: "endReview", report: "VERDICT: APPROVE" },
 ];
 
-const snapshotOf = ({ goal }) =>
-  goalMachine.resolveState({ value: goal?.phase ? { active: goal.phase } : (goal?.status ?? "none"), context: {} });
+const snapshotOf = ({ goal }) => goalMachine.resolveState({ value: goal?.value ?? "cleared", context: {} });
 
 test("commands walk every transition of the goal machine, and never leave it", () => {
   const walked = new Set();
@@ -41,18 +43,23 @@ test("commands walk every transition of the goal machine, and never leave it", (
       [one, 0],
       [one, 10],
     ])) {
-      const decision = decide(from, command, circumstances({ spend: { tokens } }));
+      const decision = decide(
+        from,
+        { ...command, claimId: from.goal && claimIdOf(from.goal) },
+        context({ spend: { tokens } }),
+      );
       let state = from;
       for (const event of decision instanceof Refusal ? [] : decision) {
         const before = snapshotOf(state);
         const next = evolve(state, [{ kind: "events", events: [event] }]);
         expect(next.illegal).toEqual([]);
-        expect(snapshotOf(next.state).value).toEqual(transition(goalMachine, before, event)[0].value);
-        walked.add(`${goalMachine.getTransitionData(before, event)[0].source.id} ${event.type}`);
         state = next.state;
+        if (event.type === "goal.started") continue;
+        expect(snapshotOf(state).value).toEqual(transition(goalMachine, before, event)[0].value);
+        walked.add(`${goalMachine.getTransitionData(before, event)[0].source.id} ${event.type}`);
       }
-      const { status, phase, idleTurns, blocker, options } = state.goal ?? {};
-      const key = JSON.stringify([status, phase, Math.min(idleTurns, 5), blocker, options]);
+      const { value, idleTurns, blocker, options } = state.goal ?? {};
+      const key = JSON.stringify([value, Math.min(idleTurns, 5), blocker, options]);
       if (!reached.has(key)) reached.set(key, state);
     }
   }

@@ -6,23 +6,25 @@ export function transitionsOf(node) {
   return [...own, ...Object.values(node.states).flatMap(transitionsOf)];
 }
 
+const MACHINE_PREFIX = /^(goal|thread|worktree)\./;
+
+/** `xstate.after.gather.parent.…` is "after gather". */
+export const labelOf = (event) => event.replace(/^xstate\.after\.(\w+).*/, "after $1").replace(MACHINE_PREFIX, "");
+
+function linesOf(node) {
+  const inner = Object.values(node.states);
+  if (inner.length === 0) return [node.key];
+  const initial = node.type === "parallel" ? [] : [`[*] --> ${node.initial.target[0].key}`];
+  const body = [...initial, ...inner.flatMap(linesOf)];
+  return node.parent ? [`state ${node.key} {`, ...body.map((line) => `  ${line}`), "}"] : body;
+}
+
 /** A machine as a Mermaid state diagram. Events that keep the state are left to the caller. */
 export function diagramOf(machine) {
-  const initial = (node, indent) => `${indent}[*] --> ${node.initial.target[0].key}`;
-  const nested = Object.values(machine.states).filter(({ type }) => type === "compound");
   const moves = Map.groupBy(
     transitionsOf(machine.root).filter(({ to }) => to),
     ({ from, to }) => `${from.key} --> ${to.key}`,
   );
-  return [
-    "stateDiagram-v2",
-    initial(machine.root, "  "),
-    ...nested.flatMap((node) => [
-      `  state ${node.key} {`,
-      initial(node, "    "),
-      ...Object.keys(node.states).map((key) => `    ${key}`),
-      "  }",
-    ]),
-    ...[...moves].map(([arrow, list]) => `  ${arrow}: ${list.map(({ event }) => event.split(".")[1]).join(", ")}`),
-  ].join("\n");
+  const arrows = [...moves].map(([arrow, list]) => `${arrow}: ${list.map(({ event }) => labelOf(event)).join(", ")}`);
+  return ["stateDiagram-v2", ...[...linesOf(machine.root), ...arrows].map((line) => `  ${line}`)].join("\n");
 }

@@ -1,3 +1,5 @@
+import { setImmediate as microtasksDone } from "node:timers/promises";
+
 /** A clock that moves only when told to. */
 export class SimClock {
   time = 1_000_000;
@@ -17,8 +19,12 @@ export class SimClock {
     this.timers.delete(timer);
   }
 
+  get nextAt() {
+    return Math.min(...[...this.timers].map(({ at }) => at));
+  }
+
   /** Fires what falls due, `maxTimers` at most: a timer that polls would make a long step slow. */
-  advance(ms, maxTimers = 20) {
+  async advance(ms, maxTimers = 20) {
     const end = this.time + ms;
     for (let fired = 0; fired < maxTimers; fired++) {
       let next;
@@ -30,6 +36,7 @@ export class SimClock {
       this.timers.delete(next);
       this.time = Math.max(this.time, next.at);
       next.callback();
+      await microtasksDone();
     }
   }
 }

@@ -27,13 +27,15 @@ export class SimSession {
     this.leafId = entry.id;
   }
 
-  /** A new session that holds the path to `leafId`. */
-  fork(leafId) {
+  /** The file as a new Pi finds it, or a fork that holds the path to `forkAt`. The old Pi can write to neither. */
+  reopen(forkAt) {
     const copy = new SimSession(this.clock);
-    for (const entry of this.getBranch(leafId)) copy.adopt(entry);
+    if (!forkAt) copy.id = this.id;
+    for (const entry of forkAt ? this.getBranch(forkAt) : this.entries) copy.adopt(entry);
     return copy;
   }
 
+  getSessionId = () => this.id;
   getLeafId = () => this.leafId;
   getEntry = (id) => this.byId.get(id);
   getEntries = () => this.entries;

@@ -1,89 +1,90 @@
-import { carrySpend, restore } from "../../effects/log/restore.ts";
+import { setImmediate as microtasksDone } from "node:timers/promises";
+import { carrySpend } from "../../effects/log/carry-spend.ts";
 import { Store } from "../../effects/log/store.ts";
-import { Conductor } from "../../effects/parent/conductor.ts";
-import { Waker } from "../../effects/parent/waker.ts";
-import { Supervisor } from "../../effects/threads/supervisor.ts";
-import { unreadBrief } from "../../machines/state.ts";
+import { Core } from "../../effects/runtime/core.ts";
+import { Lifetime } from "../../effects/session/lifetime.ts";
+import { DEFAULT_SETTINGS } from "../../effects/settings/schema.ts";
+import { ThreadMonitor } from "../../effects/threads/monitor.ts";
+import { registerGoalTool } from "../../ui/tools/goal.ts";
+import { perform } from "../../ui/tools/thread-actions.ts";
 import { SimClock } from "./sim-clock.ts";
-import { SimHosts, USAGE } from "./sim-hosts.ts";
+import { SimPi } from "./sim-pi.ts";
+import { SimServices } from "./sim-services.ts";
 import { SimSession } from "./sim-session.ts";
 
 const POLICY = {
   maxConcurrency: 3,
   maxQueued: 6,
   stopGraceMs: 5000,
+  maxReportChars: 1000,
   retry: { maxRetries: 1, baseDelayMs: 1000 },
 };
 const WORDING = { tool: "subagent", goalTool: "goal_update", maxBatchBytes: 1000 };
 
-/** The real store, machines, supervisor, conductor and waker, in a simulated Pi. */
+/** Weft's real core, its binding to Pi and its tools, on a simulated Pi, clock, disk and I/O. */
 export class SimWorld {
   clock = new SimClock();
   session = new SimSession(this.clock);
   /** Counts Pi processes and sessions. A reload does not change it. */
   generation = 0;
-  /** Pi's side of the parent's run. */
-  run = undefined;
   requests = 0;
   ids = 0;
+  /** Whatever was thrown where no step could catch it. */
+  failures = [];
   toolStarted = () => {};
   requestMade = () => {};
 
   constructor(later) {
-    this.hosts = new SimHosts(this, later);
-    this.open("opened");
+    this.io = new SimServices(this, later);
+    this.#open("opened");
   }
 
+  get store() {
+    return this.core.store;
+  }
+
+  get loop() {
+    return this.core.loop;
+  }
+
+  fail = (error) => void this.failures.push(error);
+
+  /** Lets promises and timers without a delay run, as they would before Pi's next input. */
+  async settle() {
+    await microtasksDone();
+    await this.clock.advance(0, 1000);
+    if (this.failures.length > 0) throw this.failures[0];
+  }
+
+  /** Another Pi's read-only view of the same file. */
   newStore() {
-    return new Store({ reader: this.session, writer: this.session }, this.clock, POLICY);
-  }
-
-  restore(kind) {
-    const { session, hosts } = this;
-    restore(this.store, {
-      kind,
+    const { session, clock } = this;
+    return new Store({
+      reader: session,
       sessionId: session.id,
-      branch: session.getBranch(),
-      remainsOf: (thread) => hosts.remains.get(thread.transcript),
+      clock,
+      policy: POLICY,
+      onError: this.fail,
+      halted: "no",
     });
   }
 
-  open(kind, { held = true, halted, source } = {}) {
-    const parent = {
-      headless: false,
-      isIdle: () => !this.run,
-      wake: (message) => {
-        this.run = { starting: message };
-      },
-      abort: () => {
-        this.run.aborted = true;
-      },
-    };
-    this.store = this.newStore();
-    this.store.halted = halted;
-    this.restore(kind);
-    if (source) carrySpend(this.store, this.session.id, source);
-    this.conductor = new Conductor(this.store, parent, WORDING);
-    this.conductor.held = held;
-    this.supervisor = new Supervisor(this.store, this.hosts, this.clock);
-    this.waker = new Waker(this.store, this.conductor, parent, this.clock, 300);
-    this.store.publish([]);
-  }
-
-  close() {
-    this.waker.close();
-    this.supervisor.close();
+  /** A thread action, as the tool and `/subagents` carry it out. Planning a spawn needs models and roles, so it is a function. */
+  async act(request, caller) {
+    if (typeof request === "function") return { message: String(request()) };
+    const { store, loop, wording } = this.core;
+    const monitor = new ThreadMonitor(store, { holderFor: () => (this.io.foreignLock ? "another Pi" : undefined) });
+    return perform({ settings: DEFAULT_SETTINGS }, { store, loop, wording, monitor }, request, caller);
   }
 
   reload() {
-    if (this.run) return;
+    if (!this.pi.ctx.isIdle() || this.io.merges.size > 0) return;
     const { halted } = this.store;
-    this.hosts.handingOver = true;
+    const isHeld = this.loop.is("held");
+    this.io.handingOver = true;
     this.close();
-    this.hosts.handingOver = false;
-    // The old instance's listeners are replaced when the new one picks the runs up.
-    this.store.halted = "The session has ended.";
-    this.open("reload", { held: this.conductor.held, halted });
+    this.io.handingOver = false;
+    this.#open("reload", { isHeld, halted });
   }
 
   /** A SIGKILL, and a new Pi on the same file, or on a fork of it at `forkAt`. */
@@ -91,86 +92,56 @@ export class SimWorld {
     const source = this.session;
     this.close();
     this.generation++;
-    this.run = undefined;
-    source.diskFull = false;
-    source.leafId = source.entries.at(-1)?.id ?? null;
-    if (forkAt) this.session = source.fork(forkAt);
-    this.open("opened", { source: forkAt && source.entries });
+    this.io.merges.clear();
+    this.session = source.reopen(forkAt);
+    this.#open("opened");
+    if (forkAt) carrySpend(this.store, source.entries);
   }
 
-  moveTo(entryId) {
-    if (this.run) return;
-    this.conductor.held = true;
-    this.store.dispatch({ type: "stopAll", reason: "left", force: true });
-    // The forced threads' last messages are still on their way, and reach the new branch.
-    this.session.leafId = entryId;
-    this.restore("moved");
-    this.store.publish([]);
-  }
-
-  storeMessage(outgoing) {
-    if (outgoing)
-      this.session.add({ type: "custom_message", content: outgoing.blocks.join("\n"), details: outgoing.details });
-  }
-
-  /** Pi starts the run that Weft or the user has asked for. */
-  begin() {
-    const { starting } = this.run;
-    this.run.starting = undefined;
-    const ridingAlong = this.conductor.beforeRun();
-    this.waker.runStarted();
-    this.storeMessage(starting.details && starting);
-    this.storeMessage(ridingAlong);
-  }
-
-  speak() {
-    this.conductor.userSpoke();
-    this.run ??= { starting: {} };
-  }
-
-  /** A manual compaction aborts the run first; Pi's own comes between two requests. */
-  compact(isManual) {
-    const inRun = this.run && !this.run.starting;
-    if (inRun && isManual) this.run = { compacting: true };
-    if (inRun && isManual) this.conductor.settle("displaced");
-    this.session.add({ type: "compaction" });
-    this.store.sync();
-    const brief = unreadBrief(this.store.state);
-    if (inRun && isManual) this.run = undefined;
-    else if (inRun && brief) this.storeMessage(this.conductor.say({ letters: [brief] }));
-  }
-
-  settle(how) {
-    this.run = undefined;
-    this.conductor.settle(how);
-  }
-
-  /** One response of the parent's model. `useTool` makes its calls, and returns the letters in their results. */
-  respond({ useTool, fault, fresh = true }) {
-    if (this.run?.starting) this.begin();
-    if (!this.run) return;
-    if (this.run.aborted) return this.settle("aborted");
-    const { conductor, session } = this;
-    this.requests++;
-    this.requestMade();
-    if (!fault) session.add({ type: "message", message: { role: "assistant", usage: USAGE } });
-    if (useTool) {
-      const ends = conductor.isLastWord;
-      const letters = (!ends && useTool()) || [];
-      conductor.hand(letters);
-      session.add({
-        type: "message",
-        message: { role: "toolResult", details: { weftDelivered: letters.map(({ id }) => id) } },
-      });
-      this.storeMessage(
-        conductor.afterTools([{ fingerprint: fresh ? `${this.requests}` : "same", useful: true }], ends),
-      );
-      if (!ends) return;
+  /** `/tree`. Without `patience` no child answers, and what they have yet to say reaches the new branch. */
+  async moveTo(entryId, patience) {
+    if (!this.pi.ctx.isIdle()) return;
+    let isReady = false;
+    this.pi.emit("session_before_tree").then(() => {
+      isReady = true;
+    }, this.fail);
+    for (await this.settle(); !isReady; await this.settle()) {
+      for (const merge of this.io.merges) merge.reject(new Error("Git failed."));
+      if (patience) await patience();
+      await this.clock.advance(5000, 1000);
     }
-    if (!useTool && !fault) conductor.afterReply();
-    conductor.endTurn(fault);
-    const due = !fault && conductor.due();
-    if (due) this.storeMessage(conductor.say(due));
-    else this.settle("ended");
+    this.session.leafId = entryId;
+    await this.pi.emit("session_tree");
+  }
+
+  close() {
+    this.store.close();
+    this.lifetime.end();
+  }
+
+  #open(restore, { isHeld = true, halted } = {}) {
+    const onRequest = () => {
+      // A killed Pi's loop is only a promise chain here, and has to be ignored.
+      if (this.pi !== pi) return;
+      this.requests++;
+      this.requestMade();
+    };
+    const pi = new SimPi(this.session, { onRequest, onError: this.fail });
+    this.pi = pi;
+    this.lifetime = new Lifetime(this.fail);
+    const user = { confirm: async () => true };
+    this.core = new Core(
+      { pi: pi.api, ctx: pi.ctx, settings: DEFAULT_SETTINGS, lifetime: this.lifetime, user },
+      { clock: this.clock, policy: POLICY, wording: WORDING, halted, services: () => this.io },
+    );
+    registerGoalTool(pi.api, this.core);
+    pi.api.registerTool({
+      name: "subagent",
+      execute: async (_id, { request }, signal) => {
+        const { message, details } = await this.act(request, { byModel: true, signal });
+        return { content: [{ type: "text", text: message }], details };
+      },
+    });
+    this.core.open(restore, isHeld);
   }
 }

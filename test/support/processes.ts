@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 
 function read(pid, file) {
   try {
@@ -30,4 +31,10 @@ export function killAll(scratch) {
       // It ended by itself in the meantime.
     }
   }
+}
+
+/** Resolves once the process has used no CPU between two looks. */
+export async function untilIdle(pid) {
+  const ticks = () => read(pid, "stat").split(" ").slice(13, 15).join();
+  for (let before; before !== ticks(); await sleep(500)) before = ticks();
 }

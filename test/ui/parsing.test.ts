@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseGoalRequest } from "../../ui/goal/parse.ts";
-import { cleanRequest } from "../../ui/threads/request.ts";
+import { parseGoalRequest } from "../../ui/commands/goal-arguments.ts";
+import { cleanRequest } from "../../ui/tools/thread-request.ts";
 
 describe("/goal", () => {
   test.each([

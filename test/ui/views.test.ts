@@ -124,7 +124,13 @@ function everyView(text, height) {
     ...["line", "latest", "all"].map((detail) => view((width) => cardLines(cardOf(threads[2]), detail, theme, width))),
     ...[true, false].map((expanded) =>
       view((width) =>
-        messageLines([text], [{ kind: "report", name: text, status: "done", excerpt: text }], expanded, theme, width),
+        messageLines(
+          [text],
+          { summaries: [{ kind: "report", name: text, status: "done", excerpt: text }] },
+          expanded,
+          theme,
+          width,
+        ),
       ),
     ),
     ...[true, false].map((zoomed) => ({ render: panel(zoomed), height })),

@@ -1,14 +1,14 @@
 import { wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import type { Session } from "../../effects/session.ts";
+import type { Uses } from "../../effects/session/session.ts";
+import { customDialog } from "../views/custom-dialog.ts";
 import { LongConfirm } from "../views/long-confirm.ts";
-import { customDialog } from "./custom-dialog.ts";
 
 /** What Pi's own dialog needs for its frame and choices, with the footer below. */
 const FRAME_ROWS = 14;
 
 /** Pi's dialog cuts off what does not fit, choices included, and takes Enter for yes. Nobody should agree to what they cannot see. */
 export function confirmInTerminal(
-  session: Session,
+  session: Uses<"ctx">,
   title: string,
   message: string,
   signal: AbortSignal,

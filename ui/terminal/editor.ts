@@ -1,5 +1,6 @@
 import { CustomEditor } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteProvider } from "@earendil-works/pi-tui";
+import { openCompletions } from "../../effects/pi/terminal.ts";
 import { fit } from "../views/lines.ts";
 
 /** The frame stands in the editor's own padding, so the cursor and the mouse need no adjusting. */
@@ -54,8 +55,7 @@ export class FramedEditor extends CustomEditor {
     const { line, col } = this.getCursor();
     const typedOne = this.getText().length === before.length + 1;
     if (!typedOne || this.isShowingAutocomplete() || midPromptCommand(this.getLines(), line, col) === undefined) return;
-    // Pi refuses "/" as a trigger character, and has no public way to open the menu. Without this one, Tab still does.
-    (this as unknown as { tryTriggerAutocomplete?(): void }).tryTriggerAutocomplete?.();
+    openCompletions(this);
   }
 
   override render(width: number): string[] {

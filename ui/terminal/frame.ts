@@ -1,13 +1,14 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
-import { isInside, repositoryRoot } from "../../effects/paths.ts";
+import type { Store } from "../../effects/log/store.ts";
+import { isInside, repositoryRoot } from "../../effects/os/paths.ts";
+import type { Uses } from "../../effects/session/session.ts";
 import { formatDuration } from "../../reducers/text.ts";
 import { type FooterData, footerLines } from "../views/footer.ts";
 import { headerLines } from "../views/header.ts";
 import { cachedView, view } from "../views/lines.ts";
-import type { Weft } from "../weft.ts";
-import { Tally } from "./tally.ts";
+import { UsageTotals } from "./usage-totals.ts";
 
 const TIPS = [
   "/goal <objective> keeps going until it is done.",
@@ -35,8 +36,7 @@ function branchAt(cwd: string): string | undefined {
   return /^ref: refs\/heads\/(?!\.invalid)(.*)/.exec(read(gitFolder, "HEAD"))?.[1];
 }
 
-export function showHeader({ session }: Weft): void {
-  const { ctx } = session;
+export function showHeader({ pi, ctx }: Uses<"pi" | "ctx">): void {
   const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
     version: string;
   };
@@ -47,7 +47,7 @@ export function showHeader({ session }: Weft): void {
   ctx.ui.setHeader((tui, theme) => {
     // In regular mode, a change up in the scrollback would force a full redraw.
     if (tui.mode === "fullscreen")
-      session.pi.on("model_select", (event) => {
+      pi.on("model_select", (event) => {
         model = event.model;
       });
     const named = (): { model: string; provider: string } => ({
@@ -61,9 +61,9 @@ export function showHeader({ session }: Weft): void {
   });
 }
 
-function goalBadge({ runtime }: Weft): FooterData["goal"] {
-  const goal = runtime?.store.state.goal;
-  if (!runtime || !goal) return undefined;
+function goalBadge(store: Store | undefined): FooterData["goal"] {
+  const goal = store?.state.goal;
+  if (!store || !goal) return undefined;
   if (goal.status !== "active") {
     return {
       text: `goal ${goal.status}`,
@@ -78,13 +78,14 @@ function goalBadge({ runtime }: Weft): FooterData["goal"] {
     verifying: " verifying",
     wrappingUp: " wrapping up",
   }[goal.phase ?? "working"];
-  return { text: `goal${phase} ${formatDuration(runtime.store.spend().timeMs)}`, color: "accent" };
+  return { text: `goal${phase} ${formatDuration(store.spend().timeMs)}`, color: "accent" };
 }
 
-export function showFooter(weft: Weft): void {
-  const { session } = weft;
-  const { ctx, pi } = session;
-  const tally = new Tally(ctx.sessionManager);
+export function showFooter(
+  { pi, ctx, lifetime }: Uses<"pi" | "ctx" | "lifetime">,
+  store: () => Store | undefined,
+): void {
+  const totals = new UsageTotals(ctx.sessionManager);
   const folder = shortFolder(ctx.cwd);
   const startedAt = Date.now();
   ctx.ui.setFooter((tui, theme, footer) => {
@@ -92,16 +93,16 @@ export function showFooter(weft: Weft): void {
       model: ctx.model?.name ?? "no model",
       provider: ctx.model?.provider ?? "",
       thinking: ctx.model?.reasoning ? pi.getThinkingLevel() : undefined,
-      context: { windowTokens: ctx.model?.contextWindow ?? 0, usedTokens: tally.update() },
-      goal: goalBadge(weft),
+      context: { windowTokens: ctx.model?.contextWindow ?? 0, usedTokens: totals.update() },
+      goal: goalBadge(store()),
       branch: footer.getGitBranch() ?? undefined,
       elapsedMs: Date.now() - startedAt,
-      cost: tally.cost,
+      cost: totals.cost,
       folder,
       statuses: [...footer.getExtensionStatuses().values()],
     });
     const dispose = footer.onBranchChange(() => tui.requestRender());
     // Pi may draw one more frame after the session has ended.
-    return { ...view((width) => (session.closed ? [] : footerLines(data(), theme, width))), dispose };
+    return { ...view((width) => (lifetime.ended ? [] : footerLines(data(), theme, width))), dispose };
   });
 }

@@ -1,8 +1,9 @@
-import type { Component, TUI } from "@earendil-works/pi-tui";
-import { getKeybindings } from "@earendil-works/pi-tui";
-import { lazy } from "../../effects/lazy.ts";
-import type { Runtime } from "../../effects/runtime.ts";
+import type { TUI } from "@earendil-works/pi-tui";
+import { lazy } from "../../effects/os/lazy.ts";
+import { onInterrupt } from "../../effects/pi/terminal.ts";
+import type { Uses } from "../../effects/session/session.ts";
 import { activeGoal, type Thread } from "../../machines/state.ts";
+import type { Threads } from "../tools/action-context.ts";
 import { view } from "../views/lines.ts";
 import { widgetLines } from "../views/thread-card.ts";
 import type { Panel } from "./panel.ts";
@@ -18,37 +19,42 @@ const PANEL_REPAINT_MS = 100;
 /** The part of the terminal that follows goals and threads: the widget, the panel, the clocks and Escape. */
 export class LiveTerminal {
   readonly #tui: TUI;
-  readonly #runtime: Runtime;
+  readonly #session: Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">;
+  readonly #threads: Threads;
   /** The threads that have been open since the widget appeared. */
   readonly #recent = new Set<string>();
   readonly #timers: Partial<Record<"tick" | "linger" | "repaint", NodeJS.Timeout>> = {};
   #panel: Panel | undefined;
   #closePanel: (() => void) | undefined;
 
-  constructor(runtime: Runtime, tui: TUI) {
-    const { session, store, workshop } = runtime;
+  constructor(session: Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">, threads: Threads, tui: TUI) {
+    const { store, loop, monitor } = threads;
     this.#tui = tui;
-    this.#runtime = runtime;
+    this.#session = session;
+    this.#threads = threads;
     store.subscribe(() => this.#update());
-    workshop.onProgress = () => this.#repaintPanelSoon();
-    session.ctx.ui.onTerminalInput((data) => void this.#watchEscape(data));
-    session.onClose(() => {
+    monitor.onProgress = () => this.#repaintPanelSoon();
+    onInterrupt(
+      session.ctx.ui,
+      tui,
+      session.lifetime.guard(() => loop.escape()),
+    );
+    session.lifetime.onEnd(() => {
       for (const timer of Object.values(this.#timers)) clearTimeout(timer);
       this.#closePanel?.();
     });
-    this.#update();
   }
 
   async openPanel(): Promise<void> {
     const { Panel } = await loadPanel();
-    const { session } = this.#runtime;
-    if (this.#closePanel || session.closed) return;
+    const session = this.#session;
+    if (this.#closePanel || session.lifetime.ended) return;
     // A dialog that opens underneath could be neither seen nor answered.
-    const stopListening = session.onDialog(() => this.#closePanel?.());
+    const stopListening = session.user.onDialog(() => this.#closePanel?.());
     await session.ctx.ui.custom<void>(
       (tui, theme, _keys, close) => {
         this.#closePanel = close;
-        this.#panel = new Panel(this.#runtime, tui, theme, close);
+        this.#panel = new Panel(session, this.#threads, tui, theme, close);
         return this.#panel;
       },
       { overlay: true, overlayOptions: { width: "100%", maxHeight: "100%", anchor: "top-left" } },
@@ -59,7 +65,8 @@ export class LiveTerminal {
   }
 
   #update(): void {
-    const { session, store } = this.#runtime;
+    const session = this.#session;
+    const { store } = this.#threads;
     const timers = this.#timers;
     const isLive = !store.readOnly && (store.state.open.size > 0 || activeGoal(store.state) !== undefined);
     if (isLive) timers.tick ??= setInterval(() => this.#tui.requestRender(), TICK_MS);
@@ -70,7 +77,8 @@ export class LiveTerminal {
   }
 
   #updateWidget(): void {
-    const { session, store } = this.#runtime;
+    const session = this.#session;
+    const { store } = this.#threads;
     const { ui } = session.ctx;
     const wasShown = this.#recent.size > 0;
     for (const id of store.state.open.keys()) this.#recent.add(id);
@@ -78,7 +86,7 @@ export class LiveTerminal {
     const hint = session.settings.ui.panelKey || "/subagents";
     if (!wasShown && this.#recent.size > 0)
       ui.setWidget(WIDGET, (_tui, theme) => view((width) => widgetLines(threads(), hint, theme, width)));
-    const hide = session.guard(() => {
+    const hide = session.lifetime.guard(() => {
       this.#cancel("linger");
       this.#recent.clear();
       ui.setWidget(WIDGET, undefined);
@@ -89,7 +97,7 @@ export class LiveTerminal {
 
   #repaintPanelSoon(): void {
     if (!this.#panel) return;
-    const repaint = this.#runtime.session.guard(() => {
+    const repaint = this.#session.lifetime.guard(() => {
       this.#cancel("repaint");
       this.#panel?.refresh();
       this.#tui.requestRender();
@@ -100,29 +108,5 @@ export class LiveTerminal {
   #cancel(name: "tick" | "linger" | "repaint"): void {
     clearTimeout(this.#timers[name]);
     this.#timers[name] = undefined;
-  }
-
-  /**
-   * Pi raises no event for Escape while it is idle or retrying. The key also closes menus and leaves Vim's insert mode,
-   * so it counts only if the editor passes it on as an interrupt.
-   */
-  #watchEscape(data: string): void {
-    if (!getKeybindings().matches(data, "app.interrupt")) return;
-    const { session, conductor } = this.#runtime;
-    const focusOf = this.#tui as TUI & { getFocusedComponent?(): (Component & { onEscape?(): void }) | null };
-    const editor = focusOf.getFocusedComponent?.();
-    if (!editor || !("actionHandlers" in editor)) return;
-    const original = editor.onEscape;
-    const interrupted = (): void => {
-      session.guard(() => {
-        conductor.escape();
-        this.#runtime.endWaits();
-      })();
-      original?.call(editor);
-    };
-    editor.onEscape = interrupted;
-    queueMicrotask(() => {
-      if (editor.onEscape === interrupted) editor.onEscape = original;
-    });
   }
 }

@@ -1,5 +1,5 @@
 import { fauxAssistantMessage } from "@earendil-works/pi-ai";
-import type { Progress } from "../../effects/host/protocol.ts";
+import type { Progress } from "../../effects/child/protocol.ts";
 import { TranscriptFollower } from "../../effects/threads/follow-transcript.ts";
 import type { Thread } from "../../machines/state.ts";
 import { addItems, type Item } from "../views/panel/transcript-items.ts";

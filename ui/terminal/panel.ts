@@ -8,11 +8,11 @@ import {
   type TuiMouseEvent,
   type TuiMouseEventResult,
 } from "@earendil-works/pi-tui";
-import type { Runtime } from "../../effects/runtime.ts";
-import { messageOf } from "../../effects/session.ts";
+import { messageOf } from "../../effects/os/text.ts";
 import { hasUnmergedWork, isFinished, isOpen, openThreads, type Thread } from "../../machines/state.ts";
-import { perform } from "../threads/actions.ts";
-import type { ThreadRequest } from "../threads/request.ts";
+import type { ActionContext, Threads } from "../tools/action-context.ts";
+import { perform } from "../tools/thread-actions.ts";
+import type { ThreadRequest } from "../tools/thread-schema.ts";
 import { padded, plainLine } from "../views/lines.ts";
 import { panelLines } from "../views/panel/panel-lines.ts";
 import { type Display, itemLines } from "../views/panel/transcript-items.ts";
@@ -31,7 +31,8 @@ interface Prompt {
 export class Panel implements Component, Focusable {
   focused = false;
   readonly capturesViewportInput = true;
-  readonly #runtime: Runtime;
+  readonly #session: ActionContext["session"];
+  readonly #sources: Threads;
   readonly #tui: TUI;
   readonly #theme: Theme;
   readonly #close: () => void;
@@ -45,8 +46,9 @@ export class Panel implements Component, Focusable {
   #prompt: Prompt | undefined;
   #answer: { ok: boolean; message: string } | undefined;
 
-  constructor(runtime: Runtime, tui: TUI, theme: Theme, close: () => void) {
-    this.#runtime = runtime;
+  constructor(session: ActionContext["session"], sources: Threads, tui: TUI, theme: Theme, close: () => void) {
+    this.#session = session;
+    this.#sources = sources;
     this.#tui = tui;
     this.#theme = theme;
     this.#close = close;
@@ -58,7 +60,7 @@ export class Panel implements Component, Focusable {
 
   /** Takes in a change of state or progress. */
   refresh(): void {
-    const { state } = this.#runtime.store;
+    const { state } = this.#sources.store;
     const index = this.#selected ? this.#threads.indexOf(this.#selected) : 0;
     const finished = [...state.threads.values()].filter(isFinished);
     this.#threads = [...openThreads(state), ...finished.reverse()];
@@ -72,12 +74,12 @@ export class Panel implements Component, Focusable {
 
   render(width: number): string[] {
     const selected = this.#selected;
-    const items = selected ? this.#transcript.items(selected, this.#runtime.workshop.progress.get(selected.id)) : [];
+    const items = selected ? this.#transcript.items(selected, this.#sources.monitor.progress.get(selected.id)) : [];
     const data = {
       threads: this.#threads,
       selected,
       zoomed: this.#zoomed,
-      cardOf: (thread: Thread) => cardOf(this.#runtime, thread),
+      cardOf: (thread: Thread) => cardOf(this.#sources, thread),
       transcript: (columns: number, rows: number) => this.#view.render(items, columns, rows),
       bottom: (columns: number) => this.#bottom(columns),
     };
@@ -148,7 +150,7 @@ export class Panel implements Component, Focusable {
   }
 
   async #act(request: ThreadRequest): Promise<void> {
-    this.#answer = await perform(this.#runtime, request, { byModel: false }).catch((error: unknown) => ({
+    this.#answer = await perform(this.#session, this.#sources, request, { byModel: false }).catch((error: unknown) => ({
       ok: false,
       message: messageOf(error),
     }));
@@ -172,7 +174,7 @@ export class Panel implements Component, Focusable {
     }
     if (this.#answer)
       return ` ${theme.fg(this.#answer.ok ? "muted" : "error", plainLine(this.#answer.message.split("\n", 1)[0] ?? ""))}`;
-    const mergeable = thread && hasUnmergedWork(this.#runtime.store.state, thread) ? ["m merge"] : [];
+    const mergeable = thread && hasUnmergedWork(this.#sources.store.state, thread) ? ["m merge"] : [];
     const controls =
       thread && isOpen(thread)
         ? [thread.question ? "s answer" : "s steer", thread.stop ? "k kill" : "k stop"]

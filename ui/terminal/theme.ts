@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
-import { parseArgs, Theme } from "@earendil-works/pi-coding-agent";
-import type { Session } from "../../effects/session.ts";
+import { Theme } from "@earendil-works/pi-coding-agent";
+import { commandLine } from "../../effects/pi/command-line.ts";
+import type { Uses } from "../../effects/session/session.ts";
 
 type Colors = ConstructorParameters<typeof Theme>[0] & ConstructorParameters<typeof Theme>[1];
 
@@ -17,9 +18,9 @@ export function weftTheme(mode: ReturnType<Theme["getColorMode"]>): Theme {
 }
 
 /** Applies the theme unless the user has chosen one. It goes in as an object: setting it by name would write their settings. */
-export function applyTheme(session: Session): void {
+export function applyTheme(session: Uses<"pi" | "ctx" | "lifetime">): void {
   const { pi, ctx } = session;
-  const isChosen = pi.getSettings().theme !== undefined || parseArgs(process.argv.slice(2)).useTheme !== undefined;
+  const isChosen = pi.getSettings().theme !== undefined || commandLine().useTheme !== undefined;
   // Its light text would vanish on a light terminal.
   if (isChosen || ctx.ui.theme.appearance === "light") return;
   const theme = weftTheme(ctx.ui.theme.getColorMode());
@@ -27,11 +28,11 @@ export function applyTheme(session: Session): void {
   // `/reload` and `/new` reset the theme once more, after the last event of the start.
   pi.on(
     "resources_discover",
-    () => void setTimeout(session.guard(() => ctx.ui.theme.name !== "weft" && ctx.ui.setTheme(theme))),
+    () => void setTimeout(session.lifetime.guard(() => ctx.ui.theme.name !== "weft" && ctx.ui.setTheme(theme))),
   );
 }
 
-export function showActivity({ pi, ctx }: Session): void {
+export function showActivity({ pi, ctx }: Uses<"pi" | "ctx">): void {
   let runs = Math.floor(Math.random() * VERBS.length);
   ctx.ui.setHiddenThinkingLabel("thinking…");
   pi.on("before_agent_start", () => {

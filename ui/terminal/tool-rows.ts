@@ -1,7 +1,7 @@
 import type { Theme, ToolRenderers } from "@earendil-works/pi-coding-agent";
 import { type Component, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { plural } from "../../reducers/text.ts";
-import { cleanRequest } from "../threads/request.ts";
+import { cleanRequest } from "../tools/thread-request.ts";
 import { cachedView, plainBlock, plainLine } from "../views/lines.ts";
 
 export type ResultRenderer = NonNullable<ToolRenderers["renderResult"]>;

@@ -1,6 +1,6 @@
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
-import { withoutControls } from "../../effects/session.ts";
+import { withoutControls } from "../../effects/os/text.ts";
 import { clip, oneLine } from "../../reducers/text.ts";
 
 /** More than this of one message is slow to lay out and of no use on a screen. */

@@ -1,6 +1,6 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { type Component, parseKey, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { withoutControls } from "../../effects/session.ts";
+import { withoutControls } from "../../effects/os/text.ts";
 import { fit, plainLine } from "./lines.ts";
 
 /** Its own frame, and the widget and footer around it. */

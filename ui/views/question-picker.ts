@@ -8,10 +8,15 @@ import {
   matchesKey,
   wrapTextWithAnsi,
 } from "@earendil-works/pi-tui";
-import type { Choice } from "../question/ask.ts";
-import type { Question } from "../question/tool.ts";
 import { fit, plainBlock, plainLine } from "./lines.ts";
 import { markdownLines } from "./thread-card.ts";
+
+export interface Question {
+  question: string;
+  options: Array<{ label: string; description?: string; preview?: string }>;
+}
+
+export type Choice = { status: "answered"; answer: string; custom: boolean } | { status: "cancelled" };
 
 type Option = Question["options"][number];
 

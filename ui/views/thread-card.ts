@@ -1,6 +1,6 @@
 import { getMarkdownTheme, type Theme, type ThemeColor } from "@earendil-works/pi-coding-agent";
 import { Markdown } from "@earendil-works/pi-tui";
-import type { Progress } from "../../effects/host/protocol.ts";
+import type { Progress } from "../../effects/child/protocol.ts";
 import type { Thread } from "../../machines/state.ts";
 import { formatCost, formatDuration, formatTokens, plural } from "../../reducers/text.ts";
 import { gist, plainBlock, plainLine, spread } from "./lines.ts";

@@ -1,0 +1,84 @@
+import {
+  type Api,
+  type AssistantMessage,
+  type AssistantMessageEventStream,
+  createAssistantMessageEventStream,
+  fauxAssistantMessage,
+  InMemoryCredentialStore,
+  type Model,
+  type SimpleStreamOptions,
+  type TranscriptContext,
+} from "@earendil-works/pi-ai";
+import { ModelRuntime } from "@earendil-works/pi-coding-agent";
+import { requestFromParent } from "./channel.ts";
+import type { HostConfig } from "./protocol.ts";
+
+const RELAY_API = "weft-relay";
+
+let direct: Promise<ModelRuntime> | undefined;
+const relays = new Map<string, Promise<ModelRuntime>>();
+
+/** Has the parent make the request, with its providers and credentials, and plays back the answer. */
+function relayStream(
+  model: Model<Api>,
+  context: TranscriptContext,
+  options: SimpleStreamOptions = {},
+): AssistantMessageEventStream {
+  const stream = createAssistantMessageEventStream();
+  const {
+    signal = new AbortController().signal,
+    reasoning,
+    maxTokens,
+    sessionId,
+    thinkingBudgets,
+    transport,
+    timeoutMs,
+  } = options;
+  const { provider, id } = model;
+  const portable = { reasoning, maxTokens, sessionId, thinkingBudgets, transport, timeoutMs };
+  void requestFromParent("", { kind: "model", provider, id, context, options: portable }, signal).then((answer) => {
+    const message = (answer as AssistantMessage | undefined) ?? fauxAssistantMessage("", { stopReason: "aborted" });
+    const { stopReason } = message;
+    if (stopReason === "error" || stopReason === "aborted")
+      stream.push({ type: "error", reason: stopReason, error: message });
+    else stream.push({ type: "done", reason: stopReason === "pending" ? "stop" : stopReason, message });
+    stream.end();
+  });
+  return stream;
+}
+
+async function createRelay(model: Model<Api>): Promise<ModelRuntime> {
+  const runtime = await ModelRuntime.create({
+    credentials: new InMemoryCredentialStore(),
+    modelsPath: null,
+    refreshOnCreate: false,
+  });
+  const reach = { api: RELAY_API, baseUrl: "relay:" };
+  runtime.registerProvider(model.provider, {
+    ...reach,
+    apiKey: "relayed",
+    streamSimple: relayStream,
+    models: [{ ...model, ...reach, type: "chat" }],
+  });
+  return runtime;
+}
+
+/** The runtime and model with which a child reaches the model of `config`. All direct children share one runtime. */
+export async function modelAccess({
+  model,
+  relay,
+}: HostConfig): Promise<{ modelRuntime: ModelRuntime; model: Model<Api> }> {
+  if (!relay) {
+    direct ??= ModelRuntime.create({ allowModelNetwork: false });
+    const modelRuntime = await direct;
+    const known = modelRuntime.getModel(model.provider, model.id) && modelRuntime.hasConfiguredAuth(model.provider);
+    if (known) return { modelRuntime, model };
+  }
+  const key = `${model.provider}/${model.id}`;
+  const modelRuntime = relays.get(key) ?? createRelay(model);
+  relays.set(key, modelRuntime);
+  return { modelRuntime: await modelRuntime, model: { ...model, api: RELAY_API } };
+}
+
+/** A token refresh that is cut off can lose the login. */
+export const settleCredentials = async (): Promise<void> => (await direct)?.settleCredentialWrites();

@@ -1,0 +1,75 @@
+import { activeGoal } from "../../machines/state.ts";
+import { stopsGoal } from "../../reducers/goal/events.ts";
+import type { Store } from "../log/store.ts";
+import { oncePerSession, type Uses } from "../session/session.ts";
+import { trustOf } from "../session/trust.ts";
+import { approvedHooks, hooksSubject } from "./approved.ts";
+import { type HookEvent, type Hooks, runHooks } from "./hook.ts";
+import { findHookFile } from "./hook-file.ts";
+
+type Session = Uses<"pi" | "ctx" | "user">;
+
+/** The project's hooks around the parent's tools, runs and goals. Without any, tool calls pay nothing. */
+class ParentHooks {
+  readonly #session: Session;
+  #hooks: Hooks | undefined;
+  #goalTool: string | undefined;
+  #unbind: Array<() => void> = [];
+  /** These hold up neither the next run nor Escape. Pi only waits for them before it leaves. */
+  #background: Promise<unknown> = Promise.resolve();
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** Puts the hooks in force for a run, asking for approval if they are new. */
+  async arm(reread: boolean): Promise<void> {
+    this.#hooks = await approvedHooks(this.#session, reread);
+    if (this.#hooks && this.#unbind.length === 0) this.#bind();
+  }
+
+  followGoals(store: Store, goalTool: string): void {
+    this.#goalTool = goalTool;
+    store.subscribe(({ events, restored }) => {
+      // A goal that outlives a reload can end before any run starts.
+      if (restored && activeGoal(store.state)) this.#inBackground(() => this.#armUnasked());
+      if (restored || !events.some((event) => stopsGoal(event) && event.type !== "goal.cleared")) return;
+      const { goal } = store.snapshot();
+      this.#inBackground(() => this.#run("goal_ended", "", goal));
+    });
+  }
+
+  /** A question cannot be asked while a session starts. */
+  async #armUnasked(): Promise<void> {
+    const file = findHookFile(this.#session.ctx.cwd);
+    if (file && trustOf(this.#session, hooksSubject(file, [])) === "approved") await this.arm(false);
+  }
+
+  #bind(): void {
+    const { pi } = this.#session;
+    this.#unbind = [
+      pi.on("tool_call", async ({ toolName, input }, { signal }) => {
+        // A goal whose exit could be vetoed would never end.
+        if (toolName === this.#goalTool) return undefined;
+        const [reason] = await runHooks(this.#hooks, "tool_call", toolName, input, signal);
+        return reason ? { block: true, reason } : undefined;
+      }),
+      pi.on("tool_result", ({ toolName, input, isError }, { signal }) =>
+        this.#run("tool_result", toolName, { input, isError }, signal),
+      ),
+      pi.on("agent_settled", ({ aborted }) => this.#inBackground(() => this.#run("agent_settled", "", { aborted }))),
+      pi.on("session_shutdown", () => this.#background.then(() => {})),
+    ];
+  }
+
+  async #run(event: HookEvent, tool: string, payload: unknown, signal?: AbortSignal): Promise<void> {
+    const failures = await runHooks(this.#hooks, event, tool, payload, signal);
+    if (!signal?.aborted) for (const failure of failures) this.#session.user.notify(failure, "warning");
+  }
+
+  #inBackground(work: () => Promise<void>): void {
+    this.#background = this.#background.then(work).catch(() => {});
+  }
+}
+
+export const parentHooks = oncePerSession((session: Session) => new ParentHooks(session));

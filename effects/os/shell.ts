@@ -1,0 +1,49 @@
+import { delimiter, join } from "node:path";
+import { StringDecoder } from "node:string_decoder";
+import { createLocalBashOperations, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { LIMITS } from "../../reducers/limits.ts";
+import { clipStart, formatDuration } from "../../reducers/text.ts";
+import { MAX_DELAY_MS } from "./clock.ts";
+import { messageOf, withoutControls } from "./text.ts";
+import { withWatchdog } from "./watchdog.ts";
+
+export interface ShellOptions {
+  cwd: string;
+  timeoutMs: number;
+  signal?: AbortSignal;
+  env?: Record<string, string>;
+  shellPath?: string;
+}
+
+export interface ShellResult {
+  /** Absent on success. Otherwise a phrase such as "exited with status 1". */
+  failure?: string;
+  /** The end of stdout and stderr together. */
+  output: string;
+}
+
+/** Runs a command of the user's in Pi's shell. An abort, the timeout or the death of Pi ends its whole process tree. */
+export async function runShell(command: string, options: ShellOptions): Promise<ShellResult> {
+  const { cwd, timeoutMs, signal, shellPath } = options;
+  const decoder = new StringDecoder();
+  let output = "";
+  const onData = (data: Buffer): void => {
+    output = clipStart(output + decoder.write(data), LIMITS.checkOutputChars);
+  };
+  // Pi's own tools find its downloaded programs this way too.
+  const env = { ...process.env, PATH: [join(getAgentDir(), "bin"), process.env.PATH].join(delimiter), ...options.env };
+  const timeout = Math.min(timeoutMs, MAX_DELAY_MS) / 1000;
+  const failure = await withWatchdog(command, (watched) =>
+    createLocalBashOperations({ shellPath }).exec(watched, cwd, { onData, signal, timeout, env }),
+  ).then(
+    ({ exitCode }) => (exitCode === 0 ? undefined : `exited with status ${exitCode}`),
+    (error: unknown) => {
+      if (signal?.aborted) return "was cancelled";
+      const message = messageOf(error);
+      return message.startsWith("timeout:")
+        ? `timed out after ${formatDuration(timeoutMs)}`
+        : `could not run: ${message}`;
+    },
+  );
+  return { failure, output: withoutControls(output).trim() };
+}

@@ -1,0 +1,107 @@
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import type { BoundaryResult, BoundaryState } from "@earendil-works/pi-coding-agent";
+import { unreadObjective } from "../../machines/outbox.ts";
+import { activeGoal } from "../../machines/state.ts";
+import { summarizeCalls } from "../log/calls.ts";
+import type { Store } from "../log/store.ts";
+import { faultOf } from "../providers/fault.ts";
+import type { Uses } from "../session/session.ts";
+import { dueEventually } from "./headless.ts";
+import type { Agent, ParentLoop } from "./loop.ts";
+import { type Outgoing, toMessage } from "./messages.ts";
+
+/** Other extensions' drafts are kept, and so is their wish to continue. */
+function withMessage(event: BoundaryState, outgoing: Outgoing | undefined, goOn: boolean): BoundaryResult | undefined {
+  if (!outgoing) return undefined;
+  return {
+    entries: [...event.entries, { type: "custom_message", ...toMessage(outgoing) }],
+    continue: goOn || event.continue,
+  };
+}
+
+export function piAgent({ pi, ctx, lifetime }: Uses<"pi" | "ctx" | "lifetime">): Agent {
+  const send = lifetime.guard((outgoing: Outgoing) => {
+    // Only a user message makes Pi write a new session to disk before the first request.
+    if (outgoing.isKickoff) pi.sendUserMessage(outgoing.blocks.join("\n\n"), { deliverAs: "steer" });
+    else pi.sendMessage(toMessage(outgoing), { triggerTurn: true });
+  });
+  return {
+    headless: !ctx.hasUI,
+    isIdle: () => ctx.isIdle(),
+    abort: () => ctx.abort(),
+    // Pi may call handlers before it returns, and the machine must have finished its step by then.
+    wake: (outgoing) => queueMicrotask(() => send(outgoing)),
+  };
+}
+
+/** Connects Pi's agent events to the loop. */
+export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: ParentLoop, goalTool: string): void {
+  let lastResponse: AssistantMessage | undefined;
+  let lastHeaders: Record<string, string> = {};
+  /** How many calls of the current response have asked to end the run. */
+  let endingCalls = 0;
+
+  pi.on("input", ({ source }) => {
+    if (source !== "extension") loop.userSpoke();
+  });
+
+  pi.on("before_agent_start", () => {
+    const outgoing = loop.beforeRun();
+    return outgoing?.blocks.length ? { message: toMessage(outgoing) } : undefined;
+  });
+
+  pi.on("agent_start", () => loop.runStarted());
+
+  pi.on("after_provider_response", ({ headers }) => {
+    lastHeaders = headers;
+  });
+
+  pi.on("tool_call", ({ toolName }) => {
+    if (!loop.is("lastReply")) return undefined;
+    endingCalls++;
+    return toolName === goalTool
+      ? undefined
+      : { block: true, terminate: true, reason: "Not run: the goal has stopped." };
+  });
+
+  pi.on("turn_end", (event) => {
+    const { message, toolResults } = event;
+    if (message.role !== "assistant") return undefined;
+    const eachEndsRun = endingCalls >= toolResults.length;
+    endingCalls = 0;
+    lastResponse = message;
+    if (event.outcome !== "completed" || ctx.signal?.aborted) return void loop.syncReceipts();
+    if (toolResults.length === 0) return void loop.afterReply();
+    const calls = activeGoal(store.state) ? summarizeCalls(message, toolResults) : [];
+    const outgoing = loop.afterTools(calls, eachEndsRun);
+    return withMessage(event, outgoing?.blocks.length ? outgoing : undefined, false);
+  });
+
+  pi.on("agent_before_settle", async (event) => {
+    if (event.outcome === "aborted") return undefined;
+    const fault = event.outcome === "error" && lastResponse ? faultOf(lastResponse, lastHeaders) : undefined;
+    lastHeaders = {};
+    loop.endTurn(fault);
+    if (fault) return undefined;
+    // Print mode ends with the run. Elsewhere, waiting here would make Escape seem to hang.
+    const due = ctx.hasUI ? loop.due() : await dueEventually(store, loop);
+    return withMessage(event, due && loop.say(due), true);
+  });
+
+  pi.on("session_before_compact", () => loop.send({ type: "compacting" }));
+  pi.on("session_compact_failed", () => loop.send({ type: "compacting" }));
+
+  pi.on("session_compact", ({ willRetry }) => {
+    store.sync();
+    const objective = unreadObjective(store.state);
+    const requestFollows = loop.snapshot.matches({ run: willRetry ? "running" : { running: "toolLoop" } });
+    // No boundary lies between this compaction and the next request. If Escape drops the message, the outbox keeps it.
+    if (objective && requestFollows)
+      pi.sendMessage(toMessage(loop.say({ messages: [objective] })), { deliverAs: "steer" });
+  });
+
+  pi.on("agent_settled", ({ aborted }) => {
+    loop.syncReceipts();
+    loop.send({ type: aborted ? "aborted" : "settled" });
+  });
+}

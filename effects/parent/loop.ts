@@ -1,0 +1,278 @@
+import { type Actor, createActor, type SnapshotFrom, type TagsFrom } from "xstate";
+import type { Fault } from "../../machines/decision.ts";
+import { isFromThread, unreadObjective } from "../../machines/outbox.ts";
+import { type ParentEvent, parentMachine } from "../../machines/parent/chart.ts";
+import { canGather, type Due, mayWake, readyMessages, wakes, whatIsDue } from "../../machines/parent/due.ts";
+import { TurnProgress } from "../../machines/parent/progress.ts";
+import type { CallSummary } from "../../machines/repetition.ts";
+import { activeGoal, type OutboxMessage } from "../../machines/state.ts";
+import { questionBlocksQueue } from "../../machines/thread/schedule.ts";
+import { activatesGoal, type PauseCause, stopsGoal } from "../../reducers/goal/events.ts";
+import type { Change, Store } from "../log/store.ts";
+import { compose, type Outgoing } from "./messages.ts";
+import type { Wording } from "./report-text.ts";
+
+/** What the loop can ask of Pi. */
+export interface Agent {
+  /** Print and JSON modes: nobody will come to answer a question. */
+  readonly headless: boolean;
+  isIdle(): boolean;
+  /** Starts a run with this message. */
+  wake(message: Outgoing): void;
+  abort(): void;
+}
+
+export interface LoopOptions {
+  store: Store;
+  agent: Agent;
+  wording: Wording;
+  gatherMs: number;
+  /** Keeps what a listener throws from XState, which would rethrow it from a timer and end Pi. */
+  guard<Args extends unknown[]>(callback: (...args: Args) => unknown): (...args: Args) => void;
+}
+
+/**
+ * Runs `parentMachine`: tells it what Pi and the store do, and carries out what it emits.
+ * Nothing is parked in Pi's queues. What to say is worked out from the state at the moment of saying it.
+ */
+export class ParentLoop {
+  readonly #store: Store;
+  readonly #agent: Agent;
+  readonly #wording: Wording;
+  readonly #actor: Actor<typeof parentMachine>;
+  readonly #guard: LoopOptions["guard"];
+  /** The ids of outbox messages that are in a message or tool result which Pi has not stored yet. */
+  readonly #inFlight = new Set<string>();
+  #progress = new TurnProgress();
+  #userInput = new AbortController();
+
+  constructor({ store, agent, wording, gatherMs, guard }: LoopOptions) {
+    this.#store = store;
+    this.#agent = agent;
+    this.#wording = wording;
+    this.#guard = guard;
+    this.#actor = createActor(parentMachine, { input: { gatherMs }, clock: store.clock });
+    this.#actor.on(
+      "*",
+      guard((effect) => {
+        switch (effect.type) {
+          case "look":
+            return this.send(this.#outlook());
+          case "wake":
+            return agent.wake(this.say(effect.due));
+          case "abortRun":
+            return agent.abort();
+          case "stopForUser":
+            return this.#stopForUser(effect.threadIds);
+          case "startOverdue":
+            return agent.isIdle() && this.#failStart();
+        }
+      }),
+    );
+    store.subscribe(
+      (change) => this.#follow(change),
+      () => this.#actor.stop(),
+    );
+  }
+
+  /** Until now, events only wait in line. */
+  start(): void {
+    this.#actor.start();
+  }
+
+  get snapshot(): SnapshotFrom<typeof parentMachine> {
+    return this.#actor.getSnapshot();
+  }
+
+  is(tag: TagsFrom<typeof parentMachine>): boolean {
+    return this.snapshot.hasTag(tag);
+  }
+
+  send(event: ParentEvent): void {
+    if (this.snapshot.status === "active") this.#actor.send(event);
+  }
+
+  /** Calls `listener` after each event, until the returned function is called. */
+  subscribe(listener: () => void): () => void {
+    const subscription = this.#actor.subscribe(this.#guard(listener));
+    return () => subscription.unsubscribe();
+  }
+
+  /** Aborts when the user next speaks or presses Escape, which ends blocking waits. */
+  get userInput(): AbortSignal {
+    return this.#userInput.signal;
+  }
+
+  /** The outbox, without what is on its way to the model already. */
+  unread(): OutboxMessage[] {
+    return [...this.#store.state.outbox.values()].filter(({ id }) => !this.#inFlight.has(id));
+  }
+
+  /** Notes messages that are on their way to the model, so that nothing else takes them too. */
+  markInFlight(messages: readonly OutboxMessage[]): void {
+    for (const { id } of messages) this.#inFlight.add(id);
+    this.#progress.observeMessages(messages.filter(isFromThread));
+  }
+
+  /** Whatever Pi has not stored by now goes back to the outbox. */
+  syncReceipts(): void {
+    this.#inFlight.clear();
+    this.#store.sync();
+  }
+
+  userSpoke(): void {
+    this.#progress.userSpoke();
+    this.send({ type: "userSpoke" });
+    this.#endWaits();
+  }
+
+  /** The Escape key, in any phase. */
+  escape(): void {
+    this.#pause("user", "Paused with Escape.");
+    this.send({ type: "escape" });
+    this.#endWaits();
+  }
+
+  /** The session is being left. A model that went on would see its threads stop, and resume them. */
+  halt(): void {
+    this.send({ type: "hold" });
+    this.send({ type: "abort" });
+  }
+
+  /** A run is about to start, for whatever reason. Returns what should ride along. */
+  beforeRun(): Outgoing | undefined {
+    // If an abort was still waiting for its cause, no compaction is coming.
+    this.send({ type: "userAborted" });
+    this.send({ type: "preparing" });
+    if (this.is("stopping")) return undefined;
+    this.#store.dispatch({ type: "wakeGoal" });
+    return this.#ridingAlong();
+  }
+
+  /** Pi's loop has begun. Another extension may have continued a run in which the goal had gone to sleep. */
+  runStarted(): void {
+    this.send({ type: "started" });
+    if (!this.is("stopping")) this.#store.dispatch({ type: "wakeGoal" });
+  }
+
+  /** A response has come, and its tools have run. */
+  afterReply(): void {
+    this.syncReceipts();
+    if (this.is("lastReply")) this.#store.dispatch({ type: "endTurn", progress: true });
+    this.send({ type: "replied" });
+  }
+
+  /** The response had calls, so a request follows unless each of them asked to end the run. Returns what to add to it. */
+  afterTools(calls: readonly CallSummary[], eachEndsRun: boolean): Outgoing | undefined {
+    const wasLastReply = this.is("lastReply");
+    this.afterReply();
+    if (wasLastReply) return eachEndsRun ? undefined : void this.send({ type: "abort" });
+    this.send({ type: "toolsRan" });
+    if (activeGoal(this.#store.state)) {
+      this.#progress.observeCalls(calls);
+      if (this.#progress.isEndless) {
+        this.#pause("stall", "Stalled: one turn went on and on with calls that failed or gave the same results.");
+        this.send({ type: "abort" });
+      }
+      this.#store.dispatch({ type: "checkLimits" });
+    }
+    return this.is("stopping") ? undefined : this.#ridingAlong();
+  }
+
+  /** The model has stopped, or its provider has failed for good. */
+  endTurn(fault: Fault | undefined): void {
+    this.syncReceipts();
+    const store = this.#store;
+    const objective = unreadObjective(store.state);
+    // A turn in which the model has not seen the goal's wording, or its limit, is not the goal's.
+    const counts = !(objective && wakes(store.state, objective)) && !this.#owesWrapUp();
+    const progress = !fault && this.#progress.endTurn();
+    if (fault) store.dispatch({ type: "failTurn", fault, recovered: this.snapshot.context.gotReply });
+    else if (counts) store.dispatch({ type: "endTurn", progress });
+    this.send({ type: "turnEnded" });
+  }
+
+  /** What is worth a new turn, now that the model has stopped. If nothing is, an active goal goes to sleep. */
+  due(): Due | undefined {
+    const store = this.#store;
+    if (store.readOnly || !mayWake(store.state, this.is("held"))) return undefined;
+    if (activeGoal(store.state) || this.#agent.headless || questionBlocksQueue(store.state))
+      store.dispatch({ type: "repeatQuestions" });
+    const due = whatIsDue(store.state, this.#inFlight, this.snapshot.context.wasCutOff);
+    if (!due) store.dispatch({ type: "sleepGoal" });
+    return due;
+  }
+
+  /** Turns what is due into the message that is about to be sent. */
+  say({ messages, instruction }: Due): Outgoing {
+    this.#store.dispatch({ type: "wakeGoal" });
+    this.markInFlight(messages);
+    if (instruction === "wrapUp") this.send({ type: "wrapUpSent" });
+    return compose(this.#store.state, messages, this.#wording, instruction);
+  }
+
+  #outlook(): ParentEvent {
+    this.#store.sync();
+    const { state } = this.#store;
+    // A run that is starting has not announced itself yet, and a goal must not be put to sleep under it.
+    if (!this.#agent.isIdle()) return { type: activeGoal(state) || state.outbox.size > 0 ? "piBusy" : "nothingDue" };
+    this.syncReceipts();
+    const due = this.due();
+    if (!due) return { type: "nothingDue" };
+    // A goal opens with a message of its own; the others join it as the run starts.
+    const opening = due.messages.filter((message) => message.kind === "objective" && message.occasion === "started");
+    if (opening.length > 0) return { type: "turnDue", due: { ...due, messages: opening } };
+    return { type: canGather(this.#store.state, due) ? "reportsDue" : "turnDue", due };
+  }
+
+  #owesWrapUp(): boolean {
+    return activeGoal(this.#store.state)?.phase === "wrappingUp" && !this.snapshot.matches({ reply: "wrapUp" });
+  }
+
+  /** What to add to a request that will be made anyway. */
+  #ridingAlong(): Outgoing | undefined {
+    if (this.#store.readOnly) return undefined;
+    const messages = readyMessages(this.#store.state, this.#inFlight);
+    const instruction = this.#owesWrapUp() ? "wrapUp" : undefined;
+    return messages.length > 0 || instruction ? this.say({ messages, instruction }) : undefined;
+  }
+
+  #pause(cause: PauseCause, reason: string): void {
+    if (activeGoal(this.#store.state)) this.#store.dispatch({ type: "pauseGoal", cause, reason });
+  }
+
+  #stopForUser(threadIds: readonly string[]): void {
+    this.#pause("user", "The turn was aborted.");
+    // The goal's own threads are stopping already, and come back with it.
+    const others = threadIds.filter((id) => this.#store.state.threads.get(id)?.stoppedBy === undefined);
+    this.#store.dispatch({ type: "interrupt", threadIds: others, by: "user", reason: "The user aborted the turn." });
+  }
+
+  #failStart(): void {
+    this.send({ type: "startFailed" });
+    this.#pause("error", "Pi did not start the next turn. Check the model and its login.");
+  }
+
+  #endWaits(): void {
+    this.#userInput.abort();
+    this.#userInput = new AbortController();
+  }
+
+  #follow({ events, before, restored, halted }: Change): void {
+    if (restored?.restore === "moved") this.send({ type: "hold" });
+    if (halted && activeGoal(before)) this.send({ type: "abort" });
+    for (const event of events) {
+      const isCutOff =
+        event.type === "goal.cleared" ||
+        (event.type === "goal.paused" && (event.cause === "user" || event.cause === "overrun"));
+      if (event.type === "goal.backed_off") this.send({ type: "backedOff" });
+      else if (isCutOff && activeGoal(before)) this.halt();
+      else if (stopsGoal(event) && activeGoal(before)) this.send({ type: "goalEnded" });
+      else if (activatesGoal(event)) {
+        this.#progress = new TurnProgress();
+        this.send({ type: "goalActivated" });
+      }
+    }
+    this.send({ type: "changed" });
+  }
+}

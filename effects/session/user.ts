@@ -1,0 +1,61 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { withoutControls } from "../os/text.ts";
+
+export type NoticeLevel = "info" | "warning" | "error";
+
+/** The person at Pi, if there is one: notices and dialogs, in any mode. */
+export class User {
+  /** When a dialog that opens now expires. During a goal nobody may be watching. */
+  dialogTimeoutMs: () => number | undefined = () => undefined;
+  /** The terminal puts in one that can scroll. */
+  showConfirm = (title: string, message: string, signal: AbortSignal): Promise<boolean> =>
+    this.#ctx.ui.confirm(title, message, { signal });
+  readonly #ctx: Pick<ExtensionContext, "ui" | "hasUI">;
+  readonly #sessionEnd: AbortSignal;
+  readonly #dialogListeners = new Set<() => void>();
+  #lastDialog: Promise<unknown> = Promise.resolve();
+
+  constructor(ctx: Pick<ExtensionContext, "ui" | "hasUI">, sessionEnd: AbortSignal) {
+    this.#ctx = ctx;
+    this.#sessionEnd = sessionEnd;
+  }
+
+  /** Without a UI it goes to stderr, as stdout belongs to the answer. */
+  notify(text: string, level: NoticeLevel = "info"): void {
+    if (this.#sessionEnd.aborted) return;
+    const plain = withoutControls(text);
+    if (this.#ctx.hasUI) this.#ctx.ui.notify(plain, level);
+    else process.stderr.write(`${plain}\n`);
+  }
+
+  /**
+   * Opens a dialog once those before it have closed, since Pi shows one at a time.
+   * `signal` aborts with the caller, with the session, and when the dialog expires.
+   * Yields `undefined` when there is no UI or the dialog ended unanswered.
+   */
+  dialog<Answer>(open: (signal: AbortSignal) => Promise<Answer>, caller?: AbortSignal): Promise<Answer | undefined> {
+    const show = async (): Promise<Answer | undefined> => {
+      if (this.#sessionEnd.aborted || caller?.aborted || !this.#ctx.hasUI) return undefined;
+      const timeoutMs = this.dialogTimeoutMs();
+      const expiry = timeoutMs === undefined ? [] : [AbortSignal.timeout(timeoutMs)];
+      const signal = AbortSignal.any([this.#sessionEnd, ...expiry, ...(caller ? [caller] : [])]);
+      for (const listener of this.#dialogListeners) listener();
+      const answer = await open(signal);
+      return [signal, ...expiry].some(({ aborted }) => aborted) ? undefined : answer;
+    };
+    const answer = this.#lastDialog.then(show, show);
+    this.#lastDialog = answer;
+    return answer;
+  }
+
+  /** Calls `listener` just before each dialog opens, until the returned function is called. */
+  onDialog(listener: () => void): () => void {
+    this.#dialogListeners.add(listener);
+    return () => this.#dialogListeners.delete(listener);
+  }
+
+  /** True on a yes, false on a no, `undefined` when nobody answered. */
+  confirm(title: string, message: string, caller?: AbortSignal): Promise<boolean | undefined> {
+    return this.dialog((signal) => this.showConfirm(withoutControls(title), withoutControls(message), signal), caller);
+  }
+}

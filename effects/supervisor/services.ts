@@ -1,0 +1,37 @@
+import type { Goal, Thread, Worktree } from "../../machines/state.ts";
+import type { NewThread } from "../../machines/thread/decide.ts";
+import type { LateReport, LaunchEvent } from "../../machines/thread/decide-launch.ts";
+import type { DesiredState } from "../../machines/wanted.ts";
+import type { WorktreeChange } from "../../machines/worktree/decide.ts";
+import type { Charge } from "../log/store.ts";
+
+/** One launch of a thread, as its actor holds it. */
+export interface LaunchHandle {
+  update(desired: DesiredState): void;
+  /** The state no longer wants it. */
+  release(): void;
+}
+
+/** The I/O that actors do: real processes and files, or the simulator's. */
+export interface Services {
+  launcher: {
+    newTranscript(thread: Thread): string;
+    /** Starts the thread's current launch, or picks it up after a reload. `tell` is never called before this returns. */
+    launch(thread: Thread, desired: DesiredState, tell: (event: LaunchEvent) => void): LaunchHandle;
+    activityOf(thread: Thread): string;
+  };
+  locks: {
+    /** Whether `owner` now has the checkout. */
+    tryAcquire(owner: string, checkout: string, label: string): boolean;
+    release(owner: string): void;
+  };
+  /** What a host has left beside a transcript. */
+  savedOutcome(transcript: string): (LateReport & { turnsBefore: number; charges: Charge[] }) | undefined;
+  wholeReport(thread: Thread): string;
+  check(command: string, signal: AbortSignal): Promise<{ failure?: string; output: string }>;
+  /** It throws the cause if there can be no reviewer. */
+  planReview(goal: Goal): Promise<NewThread>;
+  merge(thread: Thread, worktree: Worktree): Promise<WorktreeChange>;
+  /** Keeps a host ready until the returned function is called. */
+  keepSpareHost(): () => void;
+}

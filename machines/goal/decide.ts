@@ -1,0 +1,106 @@
+import type { WeftEvent } from "../../reducers/entry.ts";
+import type { PauseCause } from "../../reducers/goal/events.ts";
+import { changeOptions, type GoalOptions } from "../../reducers/goal/options.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { type Decision, type DecisionContext, Refusal } from "../decision.ts";
+import type { Goal, State } from "../state.ts";
+import { interruptedThreads, resumeThread, runnable } from "../thread/resume.ts";
+import { spentLimit } from "./budget.ts";
+import { goalChart } from "./chart.ts";
+import { startVerification } from "./decide-claim.ts";
+import { pauseGoal, stopReviewer, stopThreadsOf } from "./stop.ts";
+
+/** What the user can do to a goal. The `options` of an edit or a resume hold only what changes. */
+export type GoalCommand =
+  | { type: "startGoal"; goalId: string; objective: string; options: GoalOptions; replace: boolean }
+  | { type: "editGoal"; objective: string; options: GoalOptions }
+  | { type: "pauseGoal"; cause: PauseCause; reason: string }
+  /** `threadIds` are the interrupted threads that can come back, as `batch`. */
+  | { type: "resumeGoal"; options: GoalOptions; batch: string; threadIds: string[] }
+  | { type: "clearGoal" };
+
+export const NO_GOAL = new Refusal("no_goal", "There is no goal. Start one with /goal <objective>.");
+
+const clear = (state: State, goal: Goal, at: number): WeftEvent[] => [
+  { type: "goal.cleared", at, goalId: goal.id },
+  ...stopThreadsOf(state, goal, at),
+];
+
+function checkObjective(objective: string): Refusal | undefined {
+  if (objective.trim() === "")
+    return new Refusal("empty_objective", "The objective is empty. Say what should be done.");
+  if (objective.length <= LIMITS.objectiveChars) return undefined;
+  return new Refusal(
+    "too_large",
+    `The objective has ${objective.length} characters; the limit is ${LIMITS.objectiveChars}. Put the details in a file and name it.`,
+  );
+}
+
+function start(state: State, command: GoalCommand & { type: "startGoal" }, at: number): Decision {
+  const { goalId, objective, options } = command;
+  const unfinished = state.goal?.status === "complete" ? undefined : state.goal;
+  const refusal = checkObjective(objective);
+  if (refusal) return refusal;
+  if (unfinished && !command.replace)
+    return new Refusal("goal_exists", `A goal is ${unfinished.status}. Use --replace, or /goal clear first.`);
+  return [
+    ...(unfinished ? clear(state, unfinished, at) : []),
+    { type: "goal.started", at, goalId, objective, options },
+  ];
+}
+
+function resume(
+  state: State,
+  goal: Goal,
+  command: GoalCommand & { type: "resumeGoal" },
+  { now: at, spend }: DecisionContext,
+): Decision {
+  const goalId = goal.id;
+  const options = changeOptions(goal.options, command.options);
+  if (!goalChart.can(goal, "goal.resumed")) {
+    const wayOut = spentLimit(goal.options.limits, spend, "edit") ?? "Start another, or reopen it with /goal edit.";
+    return new Refusal("complete", `The goal is complete. ${wayOut}`);
+  }
+  const spent = spentLimit(options.limits, spend);
+  if (spent) return new Refusal("limit_spent", spent);
+  if (goalChart.can(goal, "goal.options_changed")) {
+    // Only another check makes what has been verified so far worthless.
+    const again =
+      options.verify === goal.options.verify
+        ? []
+        : [
+            ...startVerification({ ...goal, options }, goal.claim?.evidence ?? "", at),
+            ...stopReviewer(state, goal, at),
+          ];
+    return [{ type: "goal.options_changed", at, goalId, options }, ...again];
+  }
+  const threads = interruptedThreads(state, goal).filter(({ id }) => command.threadIds.includes(id));
+  return [
+    { type: "goal.resumed", at, goalId, options },
+    ...runnable(state, threads).map((thread) => resumeThread(thread, { batch: command.batch, goalId }, at)),
+  ];
+}
+
+export function decideGoal(state: State, command: GoalCommand, context: DecisionContext): Decision {
+  const { goal } = state;
+  const { now: at, spend } = context;
+  if (command.type === "startGoal") return start(state, command, at);
+  if (!goal) return NO_GOAL;
+  switch (command.type) {
+    case "clearGoal":
+      return clear(state, goal, at);
+    case "pauseGoal":
+      if (goalChart.can(goal, "goal.paused")) return pauseGoal(state, goal, command.cause, command.reason, at);
+      return goal.status === "paused" ? [] : new Refusal("not_active", `The goal is ${goal.status} already.`);
+    case "editGoal": {
+      const { objective } = command;
+      const options = changeOptions(goal.options, command.options);
+      const spent = spentLimit(options.limits, spend, "edit");
+      if (spent) return new Refusal("limit_spent", spent);
+      const edited: WeftEvent = { type: "goal.edited", at, goalId: goal.id, objective, options };
+      return checkObjective(objective) ?? [edited, ...stopReviewer(state, goal, at)];
+    }
+    case "resumeGoal":
+      return resume(state, goal, command, context);
+  }
+}

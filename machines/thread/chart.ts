@@ -1,0 +1,74 @@
+import { setup } from "xstate";
+import type { ThreadEventType } from "../../reducers/thread/events.ts";
+import { Stepper } from "../step.ts";
+
+const finished = { tags: "finished", on: { "thread.resumed": "queued", "thread.closed": "closed" } } as const;
+
+/**
+ * Which thread events are legal when. `thread.spawned` creates the thread, in the initial state.
+ * An `open` thread is yet to report; a `launched` one needs a process; a `finished` one can be collected or resumed.
+ */
+export const threadMachine = setup({
+  types: { events: {} as { type: ThreadEventType }, tags: {} as "open" | "launched" | "finished" },
+}).createMachine({
+  id: "thread",
+  initial: "queued",
+  on: { "thread.crash_settled": {} },
+  states: {
+    queued: {
+      tags: "open",
+      on: {
+        "thread.steered": {},
+        "thread.started": "active",
+        "thread.stopped": "stopped",
+        "thread.orphaned": "orphaned",
+      },
+    },
+    active: {
+      tags: "open",
+      initial: "working",
+      on: {
+        "thread.steered": {},
+        "thread.steer_read": {},
+        "thread.noted": {},
+        "thread.completed": "done",
+        "thread.failed": "failed",
+        "thread.stopped": "stopped",
+        "thread.orphaned": "orphaned",
+      },
+      states: {
+        working: {
+          tags: "launched",
+          on: {
+            "thread.warned": {},
+            "thread.held": {},
+            "thread.fell_back": {},
+            "thread.rehosted": {},
+            "thread.asked": "asking",
+            "thread.backed_off": "backingOff",
+            "thread.stop_requested": "stopping",
+          },
+        },
+        asking: {
+          tags: "launched",
+          on: {
+            "thread.parent_reminded": {},
+            "thread.steered": "working",
+            "thread.rehosted": "working",
+            "thread.stop_requested": "stopping",
+          },
+        },
+        backingOff: { on: { "thread.retried": "working" } },
+        stopping: { tags: "launched", on: { "thread.stop_requested": {}, "thread.stuck": {} } },
+      },
+    },
+    done: finished,
+    failed: finished,
+    stopped: finished,
+    // Its host may still have been finishing when the session was reopened.
+    orphaned: { ...finished, on: { ...finished.on, "thread.completed": "done" } },
+    closed: {},
+  },
+});
+
+export const threadChart = new Stepper(threadMachine);

@@ -1,0 +1,166 @@
+import type { Crash, Steer } from "../reducers/thread/reduce.ts";
+import type { Command } from "./decide.ts";
+import type { DecisionContext } from "./decision.ts";
+import { claimIdOf } from "./goal/decide-claim.ts";
+import {
+  activeGoal,
+  type Goal,
+  isOpen,
+  needsAttention,
+  openThreads,
+  type State,
+  type Thread,
+  type Worktree,
+  worthWaiting,
+} from "./state.ts";
+import { launchIdOf, updateLaunch } from "./thread/decide-launch.ts";
+import { backingOffThreads, coolingDown, mergesInTurn, needsLock, schedule } from "./thread/schedule.ts";
+import { emptyReport } from "./thread/stop.ts";
+import { goalTimers, type Timer, threadTimer } from "./timers.ts";
+
+/** What a child should be doing. It is sent whole each time, so that sending it again after a reload is harmless. */
+export interface DesiredState {
+  stop: boolean;
+  /** End now, whatever it is in the middle of. */
+  force: boolean;
+  /** Make no request: the provider is cooling down. */
+  hold: boolean;
+  wrapUp: boolean;
+  steers: readonly Steer[];
+}
+
+/** Something that should be going on. It has one actor for as long as its `key` is wanted. */
+export type Activity = { key: string } & (
+  | ({ kind: "timer" } & Timer)
+  /** Starts the threads that may start, and cancels the chain steps that never will. */
+  | { kind: "queue"; start: readonly Thread[] }
+  /** Holds a checkout against other Pi processes. Once it does, the writer or the merge that is `next` begins. */
+  | { kind: "lock"; owner: string; checkout: string; label: string; next?: { writer: Thread } | { merge: Worktree } }
+  | { kind: "launch"; thread: Thread; desired: DesiredState }
+  /** Reports a thread that has not stopped by `at`. */
+  | { kind: "stopWatch"; thread: Thread; at: number }
+  /** Books what a host did after its parent had died. */
+  | { kind: "crash"; threadId: string; crash: Crash }
+  | { kind: "check"; claimId: string; command: string }
+  /** Gathers what a reviewer needs, and asks for one. */
+  | { kind: "review"; claimId: string; goal: Goal }
+  /** Reads the reviewer's whole report. */
+  | { kind: "verdict"; claimId: string; reviewer: Thread }
+  | { kind: "merge"; thread: Thread; worktree: Worktree }
+  /** Keeps a host ready, since a goal is likely to delegate. */
+  | { kind: "spareHost" }
+);
+
+export type ActivityOf<Kind extends Activity["kind"]> = Extract<Activity, { kind: Kind }>;
+
+const timer = (owner: string, due: Timer): Activity => ({
+  kind: "timer",
+  key: `${due.name} ${owner} ${due.at}`,
+  ...due,
+});
+
+const writerLock = (thread: Thread): Activity => ({
+  kind: "lock",
+  key: `lock ${thread.id}`,
+  owner: thread.id,
+  checkout: thread.spec.checkout,
+  label: `thread ${thread.name}`,
+  next: thread.status === "queued" ? { writer: thread } : undefined,
+});
+
+function* forRunningThreads(state: State, { policy }: DecisionContext): Iterable<Activity> {
+  const backingOff = backingOffThreads(state);
+  for (const thread of openThreads(state)) {
+    if (thread.status !== "active") continue;
+    const id = launchIdOf(thread);
+    const { stop, warned: wrapUp, steers } = thread;
+    if (needsLock(thread)) yield writerLock(thread);
+    if (thread.tags.includes("launched")) {
+      const hold = coolingDown(backingOff, thread) !== undefined;
+      const desired = { stop: stop !== undefined, force: stop?.force ?? false, hold, wrapUp, steers };
+      yield { kind: "launch", key: `launch ${id}`, thread, desired };
+    }
+    if (stop && !stop.stuck) yield { kind: "stopWatch", key: `stop ${id}`, thread, at: stop.at + policy.stopGraceMs };
+    const due = threadTimer(thread);
+    if (due) yield timer(id, due);
+  }
+}
+
+function* forQueuedThreads(state: State, { policy }: DecisionContext): Iterable<Activity> {
+  const { start, startWithLock, cancel } = schedule(state, policy.maxConcurrency);
+  yield* startWithLock.map(writerLock);
+  if (start.length + cancel.length > 0) yield { kind: "queue", key: "queue", start };
+}
+
+function* forCrashes(state: State, { sessionId }: DecisionContext): Iterable<Activity> {
+  for (const { id: threadId, crash } of state.crashed.values()) {
+    if (crash?.sessionId === sessionId)
+      yield { kind: "crash", key: `crash ${threadId}:${crash.attempt}`, threadId, crash };
+  }
+}
+
+function* forMerges(state: State): Iterable<Activity> {
+  for (const { worktree, thread } of mergesInTurn(state)) {
+    const { id: owner } = worktree;
+    const next = worktree.tags.includes("waiting") ? { merge: worktree } : undefined;
+    yield { kind: "lock", key: `merge lock ${owner}`, owner, checkout: thread.spec.checkout, label: "a merge", next };
+    if (!next) yield { kind: "merge", key: `merge ${owner}`, thread, worktree };
+  }
+}
+
+function* forReview(state: State, goal: Goal, claimId: string): Iterable<Activity> {
+  const reviewer = state.threads.get(goal.claim?.reviewerId ?? "");
+  const fail = (cause: string): Command => ({ type: "failReview", claimId, cause });
+  const now = (command: Command): Activity => timer(claimId, { name: "review", at: 0, command });
+  if (!reviewer) yield { kind: "review", key: `review ${claimId}`, claimId, goal };
+  else if (reviewer.status === "done") yield { kind: "verdict", key: `verdict ${claimId}`, claimId, reviewer };
+  else if (!isOpen(reviewer)) yield now(fail(reviewer.report?.cause ?? "It was cancelled."));
+  else if (!worthWaiting(state, [reviewer]) || (reviewer.status === "queued" && needsAttention(state))) {
+    // The model is blocked in its claim, and only it can clear the way.
+    yield now(fail("It was held up by a thread that has a question or does not stop."));
+  }
+}
+
+function* forGoal(state: State, context: DecisionContext): Iterable<Activity> {
+  const goal = activeGoal(state);
+  if (!goal) return;
+  const claimId = claimIdOf(goal);
+  const command = goal.options.verify ?? "";
+  yield* goalTimers(goal, context).map((due) => timer(goal.id, due));
+  if (goal.tags.includes("checking")) yield { kind: "check", key: `check ${claimId}`, claimId, command };
+  if (goal.tags.includes("reviewing")) yield* forReview(state, goal, claimId);
+  if (goal.phase !== "backingOff") yield { kind: "spareHost", key: "spare host" };
+}
+
+/** Everything that should be going on in this state. Nothing else starts or stops a process, a lock or a timer. */
+export const wanted = (state: State, context: DecisionContext): Activity[] => [
+  ...forRunningThreads(state, context),
+  ...forMerges(state),
+  ...forQueuedThreads(state, context),
+  ...forCrashes(state, context),
+  ...forGoal(state, context),
+];
+
+/** What an actor that throws has answered. Without one, whoever waits for its activity would wait for ever. */
+export function commandOnError(activity: Activity, cause: string): Command | undefined {
+  switch (activity.kind) {
+    case "launch":
+      return updateLaunch(activity.thread, { kind: "ended", outcome: { kind: "failed", report: emptyReport(cause) } });
+    case "check":
+      return { type: "endCheck", claimId: activity.claimId, failure: `could not run: ${cause}`, output: "" };
+    case "review":
+    case "verdict":
+      return { type: "failReview", claimId: activity.claimId, cause };
+    case "merge": {
+      const change = { type: "worktree.merge_refused", code: "error", reason: cause } as const;
+      return { type: "updateWorktree", worktreeId: activity.worktree.id, change };
+    }
+    case "timer":
+    case "queue":
+    case "lock":
+    case "stopWatch":
+    case "crash":
+    case "spareHost":
+      return undefined;
+  }
+}

@@ -1,0 +1,107 @@
+import { type Static, type TProperties, Type } from "typebox";
+import type { EventOf } from "../event-schema.ts";
+
+export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
+
+const Texts = Type.Array(Type.String());
+
+/** What a thread is, resolved once when it is spawned. */
+export const ThreadSpec = Type.Object({
+  role: Type.Optional(Type.String()),
+  prompt: Type.String(),
+  tools: Texts,
+  access: Type.Enum(["read", "write"]),
+  cwd: Type.String(),
+  /** The Git root above `cwd`, or `cwd` itself. One writer works in it at a time. */
+  checkout: Type.String(),
+  /** `provider/id`. */
+  model: Type.String(),
+  thinking: Type.Enum(THINKING_LEVELS),
+  fallbackModels: Texts,
+  deadlineMs: Type.Number(),
+  maxTurns: Type.Optional(Type.Number()),
+  worktreeId: Type.Optional(Type.String()),
+  /** The parent's entry up to which the child inherits the conversation. */
+  forkedAt: Type.Optional(Type.String()),
+});
+export type ThreadSpec = Static<typeof ThreadSpec>;
+
+export const Report = Type.Object({
+  /** The first page of the child's words. */
+  text: Type.String(),
+  /** The length of the whole report. */
+  chars: Type.Number(),
+  files: Texts,
+  /** Why the attempt ended early. */
+  cause: Type.Optional(Type.String()),
+});
+export type Report = Static<typeof Report>;
+
+/** Who or what stopped a thread. `session` is a quit or a move to another branch; `limit` a deadline, budget or loop. */
+const StopCause = Type.Enum(["user", "parent", "goal", "session", "chain", "limit"]);
+export type StopCause = Static<typeof StopCause>;
+
+/** A `review` judges a goal's claim. Its report becomes the verdict, and is not delivered as a report. */
+const Purpose = Type.Enum(["task", "review"]);
+export type Purpose = Static<typeof Purpose>;
+
+const fields = <Properties extends TProperties>(properties: Properties) =>
+  Type.Object({ at: Type.Number(), threadId: Type.String(), ...properties });
+
+/** Threads of one `batch` wake the parent together. */
+const attempt = { task: Type.String(), batch: Type.String(), goalId: Type.Optional(Type.String()) };
+
+/** The fields of each thread event, by type. */
+export const THREAD_EVENTS = {
+  "thread.spawned": fields({
+    ...attempt,
+    name: Type.String(),
+    purpose: Purpose,
+    spec: ThreadSpec,
+    /** The step before this one in a chain. */
+    after: Type.Optional(Type.String()),
+    /** What the call asked for and did not get. */
+    remarks: Texts,
+  }),
+  "thread.started": fields({ sessionId: Type.String(), transcript: Type.String() }),
+  "thread.steered": fields({ steerId: Type.String(), message: Type.String() }),
+  "thread.steer_read": fields({ steerId: Type.String() }),
+  "thread.asked": fields({ question: Type.String() }),
+  "thread.parent_reminded": fields({}),
+  "thread.noted": fields({ note: Type.String() }),
+  "thread.warned": fields({}),
+  "thread.backed_off": fields({
+    until: Type.Number(),
+    cause: Type.String(),
+    rateLimited: Type.Boolean(),
+    /** Failures in a row, this one included. */
+    failures: Type.Number(),
+    /** What a stop during the wait would report. */
+    partial: Report,
+  }),
+  /** Another thread's rate limit holds this one back too. */
+  "thread.held": fields({ until: Type.Number() }),
+  "thread.retried": fields({}),
+  "thread.fell_back": fields({ model: Type.String(), cause: Type.String() }),
+  "thread.rehosted": fields({ cause: Type.String() }),
+  "thread.stop_requested": fields({ by: StopCause, reason: Type.String(), force: Type.Boolean() }),
+  "thread.stuck": fields({ activity: Type.String() }),
+  "thread.completed": fields({ report: Report }),
+  "thread.failed": fields({ report: Report }),
+  "thread.stopped": fields({ by: StopCause, report: Report }),
+  /** By a `branch` if it was running at this point of the session, and went on elsewhere. */
+  "thread.orphaned": fields({ by: Type.Enum(["crash", "branch"]), report: Report }),
+  /** What its host did after a crash has been booked. */
+  "thread.crash_settled": fields({}),
+  "thread.resumed": fields({
+    ...attempt,
+    /** False if `task` only asks it to go on. */
+    isNewTask: Type.Boolean(),
+    model: Type.Optional(Type.String()),
+  }),
+  "thread.closed": fields({}),
+};
+
+export type ThreadEventType = keyof typeof THREAD_EVENTS;
+export type ThreadEvent = EventOf<typeof THREAD_EVENTS>;

@@ -1,0 +1,111 @@
+import { checkGoalCanRun } from "../../effects/goal/preconditions.ts";
+import { withReviewBase } from "../../effects/goal/review.ts";
+import type { Store } from "../../effects/log/store.ts";
+import { newId } from "../../effects/threads/plan.ts";
+import { checkRevival } from "../../effects/threads/preconditions.ts";
+import { Refusal } from "../../machines/decision.ts";
+import { type GoalCommand, NO_GOAL } from "../../machines/goal/decide.ts";
+import type { Goal } from "../../machines/state.ts";
+import { interruptedThreads } from "../../machines/thread/resume.ts";
+import { changeOptions } from "../../reducers/goal/options.ts";
+import { oneLine } from "../../reducers/text.ts";
+import { goalSummary, goalView } from "../views/goal-text.ts";
+import { type GoalRequest, parseGoalRequest } from "./goal-arguments.ts";
+import { type CommandContext, done, type Reply, refused } from "./handler.ts";
+
+interface Planning {
+  session: CommandContext["session"];
+  store: Store;
+  goalTool: string;
+  request: GoalRequest;
+}
+
+type Plan = Promise<GoalCommand | Refusal>;
+
+const exitStatusOf = ({ status, pauseCause }: Goal): number =>
+  ({ complete: 0, active: 1, blocked: 2, paused: pauseCause === "error" ? 1 : 3 })[status];
+
+async function planStart({ session, store, goalTool, request }: Planning): Plan {
+  const { text: objective, options, replace } = request;
+  const command = { type: "startGoal", goalId: newId(), objective, options, replace } as const;
+  const trial = store.consider(command);
+  const mustAsk = trial instanceof Refusal && trial.code === "goal_exists";
+  const refusal = trial instanceof Refusal && !mustAsk ? trial : checkGoalCanRun(session, goalTool, options);
+  if (refusal) return refusal;
+  const current = oneLine(store.state.goal?.objective ?? "", 300);
+  if (mustAsk && !(await session.user.confirm("Replace the unfinished goal?", current))) return trial;
+  return { ...command, options: await withReviewBase(session.ctx.cwd, options), replace: mustAsk || replace };
+}
+
+async function planResume({ session, store, request }: Planning, goal: Goal): Plan {
+  const threadIds: string[] = [];
+  for (const thread of interruptedThreads(store.state, goal)) {
+    const obstacle = await checkRevival(session, thread);
+    if (obstacle) session.user.notify(obstacle.message, "warning");
+    else threadIds.push(thread.id);
+  }
+  return { type: "resumeGoal", options: request.options, batch: newId(), threadIds };
+}
+
+async function planEdit({ session: { ctx }, store, request: { text, options } }: Planning, goal: Goal): Plan {
+  if (text.trim()) return { type: "editGoal", objective: text, options };
+  // Before the editor opens, so that no typing is lost to a refusal.
+  const trial = store.consider({ type: "editGoal", objective: goal.objective, options });
+  if (trial instanceof Refusal) return trial;
+  if (!ctx.hasUI) return new Refusal("no_ui", "This mode has no editor. Use /goal edit -- <objective>.");
+  const objective = await ctx.ui.editor("Edit the objective", goal.objective);
+  if (objective === undefined) return new Refusal("cancelled", "The objective is unchanged.");
+  return { type: "editGoal", objective, options };
+}
+
+async function plan(planning: Planning): Plan {
+  const { session, store, goalTool, request } = planning;
+  const { goal } = store.state;
+  if (request.verb === "start") return planStart(planning);
+  if (!goal) return NO_GOAL;
+  if (request.verb === "pause") return { type: "pauseGoal", cause: "user", reason: "Paused by the user." };
+  if (request.verb === "clear") return { type: "clearGoal" };
+  return (
+    checkGoalCanRun(session, goalTool, changeOptions(goal.options, request.options)) ??
+    (request.verb === "resume" ? planResume : planEdit)(planning, goal)
+  );
+}
+
+/** Print and JSON modes say by their exit status how the goal has ended. */
+function outcome(store: Store): Reply {
+  const { goal } = store.state;
+  if (!goal) return refused(NO_GOAL);
+  const message = goalSummary(store, goal, 200);
+  return { ok: goal.status === "complete", code: goal.status, message, exitStatus: exitStatusOf(goal) };
+}
+
+const CONFIRMATIONS = {
+  start: "Goal started.",
+  pause: "Goal paused.",
+  resume: "Goal resumed.",
+  clear: "Goal cleared.",
+  edit: "Objective changed.",
+};
+
+export async function goalCommand({ session, loader }: CommandContext, args: string): Promise<Reply> {
+  const request = parseGoalRequest(args);
+  if (request instanceof Refusal) return refused(request);
+  const runtime = request.verb === "start" ? await loader.load() : loader.runtime;
+  runtime?.store.sync();
+  const goal = runtime?.store.state.goal;
+  if (request.verb === "show")
+    return runtime && goal ? done(goalView(runtime, goal)) : done(NO_GOAL.message, { code: NO_GOAL.code });
+  if (!runtime) return refused(NO_GOAL);
+  const { store, wording } = runtime;
+  const command = await plan({ session, store, goalTool: wording.goalTool, request });
+  const decision = command instanceof Refusal ? command : store.dispatch(command);
+  if (decision instanceof Refusal) {
+    // For cron, a goal that is finished or out of budget is a state, not an error.
+    const isState = goal && decision.code === (goal.status === "complete" ? "complete" : "limit_spent");
+    return { ...refused(decision), exitStatus: isState ? exitStatusOf(goal) : 1 };
+  }
+  if (session.ctx.hasUI || request.verb === "pause" || request.verb === "clear")
+    return done(CONFIRMATIONS[request.verb], { shown: decision.length > 0 });
+  await runtime.untilQuiet();
+  return outcome(store);
+}

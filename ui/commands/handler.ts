@@ -1,0 +1,34 @@
+import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { Loader } from "../../effects/runtime/loader.ts";
+import type { Uses } from "../../effects/session/session.ts";
+
+/** What the terminal offers to commands. */
+export interface Terminal {
+  openPanel(): Promise<void>;
+  styleOutput(text: string): string;
+}
+
+export interface CommandContext {
+  session: Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">;
+  loader: Loader;
+  /** Absent in the other modes. */
+  terminal: Terminal | undefined;
+}
+
+/** How a command ended. `code` is a stable word for scripts. */
+export interface Reply {
+  ok: boolean;
+  code: string;
+  message: string;
+  /** The terminal shows this already, as an entry of the log. */
+  shown?: boolean;
+  /** For print and JSON modes, where 0 for success and 1 for failure will not do. */
+  exitStatus?: number;
+  /** A step that ends the session, such as a reload, and so must come after the reply. */
+  afterwards?(): Promise<unknown> | undefined;
+}
+
+export type CommandHandler = (context: CommandContext, args: string, ctx: ExtensionCommandContext) => Promise<Reply>;
+
+export const done = (message: string, more?: Partial<Reply>): Reply => ({ ok: true, code: "ok", message, ...more });
+export const refused = ({ code, message }: { code: string; message: string }): Reply => ({ ok: false, code, message });

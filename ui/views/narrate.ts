@@ -1,0 +1,106 @@
+import type { State } from "../../machines/state.ts";
+import type { WeftEvent } from "../../reducers/entry.ts";
+import { formatDuration, oneLine, plural } from "../../reducers/text.ts";
+
+/** One event in a person's words, after a sign: ▸ begins, ✓ succeeds, ✗ fails, ■ stops, ? asks, ↻ retries, · else. */
+export function narrate(event: WeftEvent, state: State): string | undefined {
+  const short = (text: string | undefined): string => oneLine(text ?? "", 160);
+  const owner = (worktreeId: string): string | undefined =>
+    [...state.threads.values()].findLast(({ spec }) => spec.worktreeId === worktreeId)?.name;
+  const name =
+    "threadId" in event
+      ? state.threads.get(event.threadId)?.name
+      : "worktreeId" in event
+        ? owner(event.worktreeId)
+        : "";
+  switch (event.type) {
+    case "goal.started":
+      return `▸ Goal started: ${short(event.objective)}`;
+    case "goal.edited":
+      return `▸ Objective changed: ${short(event.objective)}`;
+    case "goal.resumed":
+      return "▸ Goal resumed";
+    case "goal.slept":
+      return "· Goal waits for its threads";
+    case "goal.backed_off":
+      return `↻ Goal retries in ${formatDuration(event.until - event.at)}: ${short(event.cause)}`;
+    case "goal.blocker_claimed":
+      return `? Blocker reported: ${short(event.evidence)}`;
+    case "goal.verification_started":
+      return "· Completion claimed; verifying";
+    case "goal.verification_failed":
+      return `✗ Completion refused: ${oneLine(event.summary, 300)}`;
+    case "goal.limit_reached":
+      return "■ A limit is spent; wrapping up";
+    case "goal.paused":
+      return `■ Goal paused: ${oneLine(event.reason, 300)}`;
+    case "goal.blocked":
+      return `✗ Goal blocked: ${oneLine(event.evidence, 300)}`;
+    case "goal.completed": {
+      const { verify, review } = state.goal?.id === event.goalId ? state.goal.options : { verify: "", review: false };
+      const passed = [verify && "check passed", review && "reviewer agreed"].filter(Boolean).join(", ");
+      return `✓ Goal complete${passed && ` (${passed})`}: ${oneLine(event.evidence, 300)}`;
+    }
+    case "goal.cleared":
+      return "■ Goal cleared";
+    case "thread.spawned":
+      if (event.purpose === "review") return `▸ ${name} spawned to judge the work`;
+      return [`▸ ${name} spawned: ${short(event.task)}`, ...event.remarks].join(" · ");
+    case "thread.resumed":
+      return `▸ ${name} resumed`;
+    case "thread.steered":
+      return `· ${name} was told: ${short(event.message)}`;
+    case "thread.asked":
+      return `? ${name} asks: ${short(event.question)}`;
+    case "thread.noted":
+      return `· ${name} notes: ${short(event.note)}`;
+    case "thread.warned":
+      return `· ${name} was asked to wrap up`;
+    case "thread.backed_off":
+      return `↻ ${name} retries in ${formatDuration(event.until - event.at)}: ${short(event.cause)}`;
+    case "thread.fell_back":
+      return `↻ ${name} falls back to ${event.model}: ${short(event.cause)}`;
+    case "thread.rehosted":
+      return `↻ ${name} goes on in a new host: ${short(event.cause)}`;
+    case "thread.stuck":
+      return `✗ ${name} has not stopped: ${short(event.activity)}`;
+    case "thread.completed":
+      return `✓ ${name} done: ${short(event.report.text)}`;
+    case "thread.failed":
+      return `✗ ${name} failed: ${short(event.report.cause)}`;
+    case "thread.stopped":
+      return `■ ${name} stopped: ${short(event.report.cause)}`;
+    case "thread.orphaned":
+      return `■ ${name} orphaned: ${short(event.report.cause)}`;
+    case "thread.closed":
+      return `· ${name} closed`;
+    case "worktree.created":
+      return `· ${name} got a worktree`;
+    case "worktree.conflicted":
+      return `✗ ${name}'s merge conflicts in ${short(event.files.join(", "))}`;
+    case "worktree.rebased":
+      return `↻ ${name}'s work moved onto the current checkout`;
+    case "worktree.merged":
+      return `✓ ${name} merged, ${plural(event.fileCount, "file")}`;
+    case "worktree.merge_refused":
+      return `✗ ${name}'s merge was refused: ${short(event.reason)}`;
+    case "goal.options_changed":
+      return "▸ Options changed; verification goes on";
+    case "goal.turn_ended":
+    case "goal.woke":
+    case "goal.review_started":
+    case "goal.spend_carried":
+    case "thread.started":
+    case "thread.steer_read":
+    case "thread.parent_reminded":
+    case "thread.held":
+    case "thread.retried":
+    case "thread.stop_requested":
+    case "thread.crash_settled":
+    case "worktree.entered":
+    case "worktree.changed":
+    case "worktree.merge_requested":
+    case "worktree.merge_started":
+      return undefined;
+  }
+}
