@@ -12,7 +12,7 @@ const slotOf = (id: string): string => id.split("#", 1)[0] ?? id;
 export const objectiveId = (goalId: string, revision = 0): string => `goal:${goalId}:${revision}`;
 export const reportSlot = (thread: Thread): string => `${thread.id}:${thread.attempt}`;
 export const questionSlot = (thread: Thread): string => `${reportSlot(thread)}:question`;
-export const VERDICT_SLOT = "verdict";
+const VERDICT_SLOT = "verdict";
 
 /** The objective message that is due after the next compaction. */
 export const nextRestatement = ({ compactions }: State): ObjectiveMessage => ({

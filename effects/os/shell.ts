@@ -33,8 +33,8 @@ export async function runShell(command: string, options: ShellOptions): Promise<
   // Pi's own tools find its downloaded programs this way too.
   const env = { ...process.env, PATH: [join(getAgentDir(), "bin"), process.env.PATH].join(delimiter), ...options.env };
   const timeout = Math.min(timeoutMs, MAX_DELAY_MS) / 1000;
-  const failure = await withWatchdog(command, (watched) =>
-    createLocalBashOperations({ shellPath }).exec(watched, cwd, { onData, signal, timeout, env }),
+  const failure = await withWatchdog(command, (watched, mark) =>
+    createLocalBashOperations({ shellPath }).exec(watched, cwd, { onData, signal, timeout, env: { ...env, ...mark } }),
   ).then(
     ({ exitCode }) => (exitCode === 0 ? undefined : `exited with status ${exitCode}`),
     (error: unknown) => {

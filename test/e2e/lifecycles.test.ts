@@ -141,7 +141,7 @@ describe("a check", () => {
   });
 
   test.each([
-    ["A check", '/goal --verify "sleep 100 | sleep 101" go', complete(), {}],
+    ["A check", '/goal --verify "setsid sleep 100 | env -i HOME=$HOME sleep 101" go', complete(), {}],
     [
       "A hook",
       "go",

@@ -5,7 +5,7 @@
 export type FieldKind = "text" | "prose" | "flag" | "amount" | "names" | "items" | readonly string[];
 
 /** What describes one thread. */
-export const ITEM_FIELDS = {
+const ITEM_FIELDS = {
   task: "prose",
   agent: "text",
   name: "text",
