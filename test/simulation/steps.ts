@@ -203,6 +203,16 @@ export const STEPS = {
       }
     },
   ],
+  childAsksAgain: [
+    4,
+    (world, n, scheduler) => {
+      const child = pick(world.io.alive, n);
+      if (child?.asking)
+        world.store.dispatch({ type: "steer", threadId: child.thread.id, steerId: `s${++world.ids}`, message: "so" });
+      if (child) world.io.step(child, "ask", 1);
+      return deliverAll(scheduler);
+    },
+  ],
   childrenFinish: [2, (world, _n, scheduler) => finishAll(world, scheduler)],
   userMerges: [2, (world, n) => byUser(world, { action: "merge", threadId: someThread(world, n, isMergeable) })],
   modelStops: [6, (world) => respond(world, () => ({}))],
