@@ -31,7 +31,7 @@ export async function startWeft(pi: ExtensionAPI, ctx: ExtensionContext): Promis
   const questionTool = settings.question ? registerQuestionTool(session) : undefined;
   loader.whenLoaded(async (runtime) => {
     (await loadGoalTool()).registerGoalTool(pi, runtime);
-    (await loadHooks()).parentHooks(session).followGoals(runtime.store, runtime.wording.goalTool);
+    (await loadHooks()).parentHooks(session).followGoals(runtime.store, runtime.wording.goalTool, runtime.recorder);
   });
 
   pi.on("before_agent_start", async ({ systemPromptOptions, messageType }) => {

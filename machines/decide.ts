@@ -1,3 +1,4 @@
+import { type CheckpointCommand, decideCheckpoint } from "./checkpoint/decide.ts";
 import type { Decision, DecisionContext } from "./decision.ts";
 import { decideGoal, type GoalCommand } from "./goal/decide.ts";
 import { type ClaimCommand, decideClaim } from "./goal/decide-claim.ts";
@@ -9,7 +10,14 @@ import { decideLaunch, type LaunchCommand } from "./thread/decide-launch.ts";
 import { decideWorktree, type WorktreeCommand } from "./worktree/decide.ts";
 
 export type Command =
-  GoalCommand | TurnCommand | ClaimCommand | ThreadCommand | LaunchCommand | WorktreeCommand | SessionCommand;
+  | GoalCommand
+  | TurnCommand
+  | ClaimCommand
+  | ThreadCommand
+  | LaunchCommand
+  | WorktreeCommand
+  | CheckpointCommand
+  | SessionCommand;
 
 /** The one place where a command becomes events or a refusal, whether a tool, a person, a timer or an actor gave it. */
 export function decide(state: State, command: Command, context: DecisionContext): Decision {
@@ -48,8 +56,14 @@ export function decide(state: State, command: Command, context: DecisionContext)
     case "cancelMerge":
     case "startMerge":
       return decideWorktree(state, command, context);
+    case "addCheckpoints":
+    case "missCheckpoint":
+    case "startUndo":
+    case "endUndo":
+      return decideCheckpoint(state, command, context);
     case "stopAll":
     case "recover":
+    case "moveThreads":
     case "carrySpend":
       return decideSession(state, command, context);
   }

@@ -1,4 +1,7 @@
-import { isGoalEvent, isThreadEvent, type WeftEvent } from "../reducers/entry.ts";
+import type { CheckpointEvent } from "../reducers/checkpoint/events.ts";
+import type { Checkpoint } from "../reducers/checkpoint/reduce.ts";
+import { reduceRecord } from "../reducers/checkpoint/reduce.ts";
+import { isGoalEvent, isThreadEvent, isWorktreeEvent, type WeftEvent } from "../reducers/entry.ts";
 import type { Fact } from "../reducers/fact.ts";
 import type { GoalEvent } from "../reducers/goal/events.ts";
 import { reduceGoal, startGoal } from "../reducers/goal/reduce.ts";
@@ -6,8 +9,18 @@ import type { ThreadEvent } from "../reducers/thread/events.ts";
 import { chargeThread, reduceThread, spawnThread } from "../reducers/thread/reduce.ts";
 import type { WorktreeEvent } from "../reducers/worktree/events.ts";
 import { createWorktree, reduceWorktree } from "../reducers/worktree/reduce.ts";
+import { recordChart } from "./checkpoint/chart.ts";
 import { goalChart } from "./goal/chart.ts";
-import { nextRestatement, post, postForGoal, postForThread, removeDelivered, unreadObjective } from "./outbox.ts";
+import {
+  nextRestatement,
+  post,
+  postForGoal,
+  postForThread,
+  postForUndo,
+  removeDelivered,
+  unreadObjective,
+} from "./outbox.ts";
+import type { FileRecord } from "./state.ts";
 import { type Goal, isOpen, type OutboxMessage, type State, type Thread, type Worktree } from "./state.ts";
 import { stageOf } from "./step.ts";
 import { threadChart } from "./thread/chart.ts";
@@ -20,6 +33,8 @@ interface Draft extends State {
   open: Map<string, Thread>;
   crashed: Map<string, Thread>;
   worktrees: Map<string, Worktree>;
+  checkpoints: Checkpoint[];
+  record: FileRecord;
   outbox: Map<string, OutboxMessage>;
   compactions: number;
 }
@@ -32,10 +47,16 @@ function applyToGoal(draft: Draft, event: GoalEvent): boolean {
   const data = event.type === "goal.started" ? startGoal(event) : before && reduceGoal(before, event);
   if (!position || !data) {
     if (before) markDamaged(draft);
+    // The start of a later goal is unreadable. That goal has replaced this one all the same.
+    else if (draft.goal) {
+      postForGoal(draft.outbox, undefined, event);
+      Object.assign(draft, { goal: undefined, checkpoints: [], record: recordChart.initial });
+    }
     return false;
   }
   const { status, phase } = stageOf(position);
   draft.goal = status === "cleared" ? undefined : { ...data, ...position, status, phase };
+  if (event.type === "goal.started") Object.assign(draft, { checkpoints: [], record: recordChart.initial });
   postForGoal(draft.outbox, draft.goal, event);
   return true;
 }
@@ -76,13 +97,24 @@ function applyToWorktree({ worktrees }: Draft, event: WorktreeEvent): boolean {
     return true;
   }
   const position = before && worktreeChart.step(before, event.type);
+  // Merges take their turns in the order of this map.
+  if (position && event.type === "worktree.merge_requested") worktrees.delete(before.id);
   if (position) worktrees.set(before.id, { ...reduceWorktree(before, event), ...position });
   return position !== undefined;
 }
 
+function applyToRecord(draft: Draft, event: CheckpointEvent): boolean {
+  const position = recordChart.step(draft.record, event.type);
+  if (!position) return false;
+  draft.record = { ...reduceRecord(draft.record, draft.checkpoints, event), ...position };
+  if (event.type === "checkpoint.undone") postForUndo(draft.outbox, event);
+  return true;
+}
+
 function applyEvent(draft: Draft, event: WeftEvent): boolean {
   if (isGoalEvent(event)) return applyToGoal(draft, event);
-  return isThreadEvent(event) ? applyToThread(draft, event) : applyToWorktree(draft, event);
+  if (isThreadEvent(event)) return applyToThread(draft, event);
+  return isWorktreeEvent(event) ? applyToWorktree(draft, event) : applyToRecord(draft, event);
 }
 
 function applyCompaction(draft: Draft): void {
@@ -100,6 +132,7 @@ export function evolve(state: State, facts: Iterable<Fact>): { state: State; ill
     open: new Map(state.open),
     crashed: new Map(state.crashed),
     worktrees: new Map(state.worktrees),
+    checkpoints: [...state.checkpoints],
     outbox: new Map(state.outbox),
   };
   const illegal: WeftEvent[] = [];

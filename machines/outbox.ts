@@ -1,6 +1,9 @@
 // The outbox holds one message for each slot, so that a newer note, question or objective replaces an unread one.
 // An id is the slot and a serial number, so that the receipt of a replaced message does not remove its successor.
+
+import type { CheckpointEvent } from "../reducers/checkpoint/events.ts";
 import { activatesGoal, type GoalEvent } from "../reducers/goal/events.ts";
+import { nameList } from "../reducers/text.ts";
 import type { ThreadEvent } from "../reducers/thread/events.ts";
 import type { Goal, ObjectiveMessage, OutboxMessage, State, Thread, ThreadMessage } from "./state.ts";
 
@@ -70,4 +73,11 @@ export function postForThread(outbox: Outbox, before: Thread, thread: Thread, ev
     post(outbox, { id, kind: "report", thread: { ...thread, steers: before.steers }, text: event.report.text });
   }
   if (before.phase === "asking" && thread.phase !== "asking") outbox.delete(questionSlot(before));
+}
+
+export function postForUndo(
+  outbox: Outbox,
+  { at, files, fileCount }: CheckpointEvent & { type: "checkpoint.undone" },
+): void {
+  post(outbox, { id: `undo:${at}`, kind: "undo", text: nameList(files, fileCount, 50) });
 }

@@ -1,5 +1,6 @@
 import type { WeftEvent } from "../reducers/entry.ts";
 import type { Spend } from "../reducers/usage.ts";
+import { recordChart } from "./checkpoint/chart.ts";
 import type { DecisionContext } from "./decision.ts";
 import { pauseGoal } from "./goal/stop.ts";
 import { activeGoal, openMerges, openThreads, type State, type Thread } from "./state.ts";
@@ -14,6 +15,8 @@ export type SessionCommand =
   | { type: "stopAll"; reason: string; force: boolean }
   /** Brings a replayed state in line with what is really running. The time since `lastActiveAt` is nobody's. */
   | { type: "recover"; restore: Restore; lastActiveAt: number }
+  /** The session's checkout is somewhere else than when these threads were spawned. */
+  | { type: "moveThreads"; moves: ReadonlyArray<{ threadId: string; cwd: string; checkout: string }> }
   /** What each goal had spent in a fork's source, beyond the entries that were copied. */
   | { type: "carrySpend"; spend: ReadonlyMap<string, Spend> };
 
@@ -37,15 +40,19 @@ const refuseMerge = (worktreeId: string, reason: string, at: number): WeftEvent 
   reason,
 });
 
+const refuseWaitingMerges = (state: State, reason: string, at: number): WeftEvent[] =>
+  openMerges(state).flatMap(({ worktree: { id, tags } }) =>
+    tags.includes("waiting") ? [refuseMerge(id, `Nothing was changed. ${reason}`, at)] : [],
+  );
+
 function stopAll(state: State, reason: string, force: boolean, at: number): WeftEvent[] {
   const goal = activeGoal(state);
   const stop = (thread: Thread): WeftEvent[] =>
     stopThread(thread, { by: goal && thread.goalId === goal.id ? "goal" : "session", reason, force }, at);
-  const waiting = openMerges(state).filter(({ worktree }) => worktree.tags.includes("waiting"));
   return [
     ...(goal ? [{ type: "goal.paused", at, goalId: goal.id, cause: "restore", reason } as const] : []),
     ...openThreads(state).flatMap(stop),
-    ...waiting.map(({ worktree }) => refuseMerge(worktree.id, `Nothing was changed. ${reason}`, at)),
+    ...refuseWaitingMerges(state, reason, at),
   ];
 }
 
@@ -61,6 +68,11 @@ function recover(state: State, restore: Exclude<Restore, "reload">, at: number, 
     ...(goal ? [{ type: "goal.paused", at, goalId: goal.id, cause: "restore", reason } as const] : []),
     ...openThreads(state).map(orphan),
     ...openMerges(state).map(({ worktree }) => refuseMerge(worktree.id, `${PAUSE_REASONS[restore]} Merge again.`, at)),
+    ...recordChart.ifLegal(state.record, {
+      type: "checkpoint.undo_refused",
+      at,
+      reason: PAUSE_REASONS[restore],
+    } as const),
   ];
 }
 
@@ -71,8 +83,16 @@ export function decideSession(state: State, command: SessionCommand, { now, sess
     case "recover": {
       if (command.restore !== "reload") return recover(state, command.restore, command.lastActiveAt, sessionId);
       const goal = activeGoal(state);
-      return goal?.damaged ? pauseGoal(state, goal, "restore", DAMAGED, now) : [];
+      return [
+        ...(goal?.damaged ? pauseGoal(state, goal, "restore", DAMAGED, now) : []),
+        // Whoever asked is gone, and could neither call it off nor hear of its end.
+        ...refuseWaitingMerges(state, "Pi reloaded while the merge waited. Merge again.", now),
+      ];
     }
+    case "moveThreads":
+      return command.moves.flatMap((move) =>
+        state.threads.has(move.threadId) ? [{ type: "thread.moved", at: now, ...move }] : [],
+      );
     case "carrySpend":
       return [...command.spend].map(([goalId, spend]) => ({
         type: "goal.spend_carried",

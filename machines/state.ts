@@ -1,6 +1,8 @@
+import type { Checkpoint, RecordData } from "../reducers/checkpoint/reduce.ts";
 import type { GoalData } from "../reducers/goal/reduce.ts";
 import type { ThreadData } from "../reducers/thread/reduce.ts";
 import type { WorktreeData } from "../reducers/worktree/reduce.ts";
+import { recordChart, type recordMachine } from "./checkpoint/chart.ts";
 import type { goalMachine } from "./goal/chart.ts";
 import type { Position, Stage } from "./step.ts";
 import type { threadMachine } from "./thread/chart.ts";
@@ -12,6 +14,8 @@ export type Goal = GoalData &
   Stage<typeof goalMachine> & { readonly status: Exclude<Stage<typeof goalMachine>["status"], "cleared"> };
 export type Thread = ThreadData & Position<typeof threadMachine> & Stage<typeof threadMachine>;
 export type Worktree = WorktreeData & Position<typeof worktreeMachine>;
+
+export type FileRecord = RecordData & Position<typeof recordMachine>;
 
 /** The objective and the open threads. */
 export interface ObjectiveMessage {
@@ -27,6 +31,13 @@ export interface VerdictMessage {
   readonly text: string;
 }
 
+/** The user has taken changes back. */
+export interface UndoMessage {
+  readonly id: string;
+  readonly kind: "undo";
+  readonly text: string;
+}
+
 export interface ThreadMessage {
   readonly id: string;
   readonly kind: "report" | "question" | "stuck" | "note";
@@ -36,7 +47,7 @@ export interface ThreadMessage {
 }
 
 /** Something that the parent's model has yet to be told. It leaves the outbox when an entry carries its id. */
-export type OutboxMessage = ObjectiveMessage | VerdictMessage | ThreadMessage;
+export type OutboxMessage = ObjectiveMessage | VerdictMessage | UndoMessage | ThreadMessage;
 
 /** What one branch of the session knows. */
 export interface State {
@@ -47,6 +58,9 @@ export interface State {
   /** Likewise, the threads with a crash to settle. */
   readonly crashed: ReadonlyMap<string, Thread>;
   readonly worktrees: ReadonlyMap<string, Worktree>;
+  /** Those of the latest goal, and of what has happened since. */
+  readonly checkpoints: readonly Checkpoint[];
+  readonly record: FileRecord;
   /** By slot; see `outbox.ts`. */
   readonly outbox: ReadonlyMap<string, OutboxMessage>;
   readonly compactions: number;
@@ -58,6 +72,8 @@ export const EMPTY_STATE: State = {
   open: new Map(),
   crashed: new Map(),
   worktrees: new Map(),
+  checkpoints: [],
+  record: recordChart.initial,
   outbox: new Map(),
   compactions: 0,
 };
@@ -91,11 +107,25 @@ export const worktreeOf = (state: State, thread: Thread): Worktree | undefined =
 
 export const providerOf = (thread: Thread): string => thread.spec.model.split("/", 1)[0] ?? "";
 
-/** Whether its worktree may hold changes that the checkout lacks. */
+/** Whether it may hold changes that the checkout lacks. */
+export const isUnmerged = ({ hasChanges, tags }: Worktree): boolean =>
+  hasChanges || tags.includes("inUse") || tags.includes("conflicted");
+
 export function hasUnmergedWork(state: State, thread: Thread): boolean {
-  const { hasChanges = false, tags = [] } = worktreeOf(state, thread) ?? {};
-  return hasChanges || tags.includes("inUse") || tags.includes("conflicted");
+  const worktree = worktreeOf(state, thread);
+  return worktree !== undefined && isUnmerged(worktree);
 }
+
+/** For each worktree with unmerged work, the last thread that was spawned for it. */
+export const unmergedThreads = (state: State): Thread[] => [
+  ...new Map(
+    [...state.threads.values()].flatMap((thread) =>
+      hasUnmergedWork(state, thread) ? [[thread.spec.worktreeId, thread] as const] : [],
+    ),
+  ).values(),
+];
+
+export const isUndoing = ({ record }: State): boolean => record.tags.includes("undoing");
 
 export const isMerging = ({ tags }: Worktree): boolean => tags.includes("waiting") || tags.includes("applying");
 

@@ -5,7 +5,10 @@ import { claimIdOf } from "./goal/decide-claim.ts";
 import {
   activeGoal,
   type Goal,
+  isMerging,
   isOpen,
+  isUndoing,
+  isUnmerged,
   needsAttention,
   openThreads,
   type State,
@@ -47,6 +50,11 @@ export type Activity = { key: string } & (
   /** Reads the reviewer's whole report. */
   | { kind: "verdict"; claimId: string; reviewer: Thread }
   | { kind: "merge"; thread: Thread; worktree: Worktree }
+  /** Removes a folder whose work is safe and whose threads are over. */
+  | { kind: "cleanUp"; thread: Thread; worktree: Worktree }
+  /** Takes checkpoints around whatever writes in the checkout. */
+  | { kind: "record" }
+  | { kind: "undo"; from: string; to: string }
   /** Keeps a host ready, since a goal is likely to delegate. */
   | { kind: "spareHost" }
 );
@@ -108,6 +116,34 @@ function* forMerges(state: State): Iterable<Activity> {
   }
 }
 
+/** The worktrees of this session that are neither needed nor hold unmerged work, each with its threads. */
+export function idleWorktrees(state: State, sessionId: string): Array<{ worktree: Worktree; threads: Thread[] }> {
+  const isIdle = (one: Worktree): boolean =>
+    one.tags.includes("hasFolder") && one.sessionId === sessionId && !!one.store && !isUnmerged(one) && !isMerging(one);
+  const idle = [...state.worktrees.values()].filter(isIdle);
+  const users = Map.groupBy(idle.length > 0 ? state.threads.values() : [], ({ spec }) => spec.worktreeId);
+  return idle
+    .map((worktree) => ({ worktree, threads: users.get(worktree.id) ?? [] }))
+    .filter(({ threads }) => !threads.some(isOpen));
+}
+
+function* forWorktrees(state: State, { sessionId }: DecisionContext): Iterable<Activity> {
+  const isOver = ({ status, goalId }: Thread): boolean =>
+    status === "closed" || (!!goalId && goalId !== activeGoal(state)?.id);
+  for (const { worktree, threads } of idleWorktrees(state, sessionId)) {
+    const [thread] = threads;
+    if (thread && threads.every(isOver)) yield { kind: "cleanUp", key: `clean-up ${worktree.id}`, thread, worktree };
+  }
+}
+
+function* forRecord(state: State): Iterable<Activity> {
+  const { goal, record } = state;
+  const writesHere = (thread: Thread): boolean =>
+    thread.status === "active" && needsLock(thread) && thread.spec.isOwnCheckout !== false;
+  if (activeGoal(state) || openThreads(state).some(writesHere)) yield { kind: "record", key: `record ${goal?.id}` };
+  if (record.undo && isUndoing(state)) yield { kind: "undo", key: "undo", from: record.undo.from, to: record.undo.to };
+}
+
 function* forReview(state: State, goal: Goal, claimId: string): Iterable<Activity> {
   const reviewer = state.threads.get(goal.claim?.reviewerId ?? "");
   const fail = (cause: string): Command => ({ type: "failReview", claimId, cause });
@@ -134,9 +170,11 @@ function* forGoal(state: State, context: DecisionContext): Iterable<Activity> {
 
 /** Everything that should be going on in this state. Nothing else starts or stops a process, a lock or a timer. */
 export const wanted = (state: State, context: DecisionContext): Activity[] => [
+  ...forRecord(state),
   ...forRunningThreads(state, context),
   ...forMerges(state),
   ...forQueuedThreads(state, context),
+  ...forWorktrees(state, context),
   ...forCrashes(state, context),
   ...forGoal(state, context),
 ];
@@ -152,9 +190,17 @@ export function commandOnError(activity: Activity, cause: string): Command | und
     case "verdict":
       return { type: "failReview", claimId: activity.claimId, cause };
     case "merge": {
-      const change = { type: "worktree.merge_refused", code: "error", reason: cause } as const;
-      return { type: "updateWorktree", worktreeId: activity.worktree.id, change };
+      const change = {
+        type: "worktree.merge_refused",
+        code: "error",
+        reason: `Nothing was changed. ${cause}`,
+      } as const;
+      return { type: "updateWorktree", worktreeId: activity.worktree.id, changes: [change] };
     }
+    case "undo":
+      return { type: "endUndo", end: { type: "checkpoint.undo_refused", reason: `Nothing was changed. ${cause}` } };
+    case "record":
+    case "cleanUp":
     case "timer":
     case "queue":
     case "lock":

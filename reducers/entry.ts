@@ -1,17 +1,19 @@
 import type { TSchema } from "typebox";
 import { Compile, type Validator } from "typebox/compile";
+import type { CheckpointEvent } from "./checkpoint/events.ts";
+import { CHECKPOINT_EVENTS } from "./checkpoint/events.ts";
 import { GOAL_EVENTS, type GoalEvent } from "./goal/events.ts";
 import { THREAD_EVENTS, type ThreadEvent } from "./thread/events.ts";
 import { upcastEvent } from "./upcast.ts";
 import { WORKTREE_EVENTS, type WorktreeEvent } from "./worktree/events.ts";
 
-export type WeftEvent = GoalEvent | ThreadEvent | WorktreeEvent;
+export type WeftEvent = GoalEvent | ThreadEvent | WorktreeEvent | CheckpointEvent;
 
 /** Raise this when stored events change meaning, and bring the older versions up to it in `upcast.ts`. */
 export const FORMAT_VERSION = 2;
 
 export const EVENT_SCHEMAS: ReadonlyMap<string, TSchema> = new Map(
-  Object.entries({ ...GOAL_EVENTS, ...THREAD_EVENTS, ...WORKTREE_EVENTS }),
+  Object.entries({ ...GOAL_EVENTS, ...THREAD_EVENTS, ...WORKTREE_EVENTS, ...CHECKPOINT_EVENTS }),
 );
 
 // Compiled at first use: most sessions hold a handful of the types.
@@ -50,3 +52,4 @@ export function readEntry(data: unknown): ReadEntry {
 
 export const isGoalEvent = (event: WeftEvent): event is GoalEvent => event.type.startsWith("goal.");
 export const isThreadEvent = (event: WeftEvent): event is ThreadEvent => event.type.startsWith("thread.");
+export const isWorktreeEvent = (event: WeftEvent): event is WorktreeEvent => event.type.startsWith("worktree.");

@@ -11,6 +11,12 @@ export const LIMITS = {
   checkOutputChars: 8_000,
   reviewDiffChars: 60_000,
   listedFiles: 200,
+  /** Past the first two, a checkout is not recorded; past the third, an untracked file is not. */
+  recordedFiles: 300_000,
+  untrackedBytes: 1024 ** 3,
+  recordedFileBytes: 10 * 1024 ** 2,
+  /** A copy into a worktree is skipped if it would leave less. */
+  freeDiskBytes: 2 * 1024 ** 3,
   listedDoneThreads: 50,
   pendingSteers: 20,
   blockerTurns: 3,

@@ -1,3 +1,5 @@
+import { LIMITS } from "./limits.ts";
+
 /** The first `max` UTF-16 units of `text`, never ending in half a surrogate pair, which providers reject. */
 export function head(text: string, max: number): string {
   if (text.length <= max) return text;
@@ -45,3 +47,14 @@ export const quoted = (tag: string, text: string): string =>
   `<${tag}>\n${text.replace(new RegExp(`<(?=\\s*/\\s*${tag})`, "gi"), "&lt;")}\n</${tag}>`;
 
 export const indented = (text: string): string => text.replace(/^/gm, "  ");
+
+/** As many files as an event holds. */
+export const listed = (files: readonly string[]): string[] => files.slice(0, LIMITS.listedFiles);
+
+/** The first few names, and how many more there are of `count`. */
+export function nameList(names: readonly string[], count: number = names.length, max = 20): string {
+  const shown = names.slice(0, max).map((name) => clip(name, 200));
+  return count > shown.length ? `${shown.join(", ")} and ${count - shown.length} more` : shown.join(", ");
+}
+
+export const formatLines = ({ added, removed }: { added: number; removed: number }): string => `+${added} -${removed}`;

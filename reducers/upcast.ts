@@ -22,7 +22,8 @@ const FROM_FORMAT_1: Partial<Record<string, (event: Stored) => object>> = {
   "thread.stop_requested": ({ reason }) => ({ by: stopCauseIn(reason) }),
   "thread.stopped": (event) => ({ by: stopCauseIn(causeOf(event)) }),
   "thread.orphaned": (event) => ({ by: causeOf(event) === "Its Pi ended while it ran." ? "crash" : "branch" }),
-  "thread.resumed": ({ task }) => ({ isNewTask: !String(task).startsWith("Carry on with your task from where you") }),
+  "thread.resumed": ({ task }) =>
+    String(task).startsWith("Carry on with your task from where you") ? {} : { followUp: task },
   "worktree.merged": ({ files }) => ({ fileCount: Object(files).length }),
 };
 

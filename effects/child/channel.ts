@@ -27,3 +27,8 @@ export function requestFromParent(threadId: string, request: ParentRequest, sign
 }
 
 export const receiveAnswer = (requestId: number, value: unknown): void => awaited.get(requestId)?.(value);
+
+/** The parent is gone, and will answer nothing more. */
+export function abandonRequests(): void {
+  for (const resolve of awaited.values()) resolve(undefined);
+}

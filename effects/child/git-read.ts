@@ -4,6 +4,10 @@ import { git } from "../files/git.ts";
 
 /** A repository's configuration can name programs for Git to run. These turn that off. */
 const NO_PROGRAMS = ["--no-pager", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"];
+const PLAIN_TEXT = ["color.ui", "color.diff", "color.status", "core.quotePath"].flatMap((key) => [
+  "-c",
+  `${key}=false`,
+]);
 const PLAIN_DIFF = ["--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"];
 
 const COMMANDS = {
@@ -24,11 +28,13 @@ async function withoutFilters(cwd: string): Promise<Record<string, string>> {
     },
   );
   const keys = found.split("\n").filter(Boolean);
+  // After whatever the environment sets already, such as `safe.directory`.
+  const first = Number(process.env.GIT_CONFIG_COUNT) || 0;
   return Object.fromEntries([
-    ["GIT_CONFIG_COUNT", String(keys.length)],
+    ["GIT_CONFIG_COUNT", String(first + keys.length)],
     ...keys.flatMap((key, index) => [
-      [`GIT_CONFIG_KEY_${index}`, key],
-      [`GIT_CONFIG_VALUE_${index}`, ""],
+      [`GIT_CONFIG_KEY_${first + index}`, key],
+      [`GIT_CONFIG_VALUE_${first + index}`, ""],
     ]),
   ]);
 }
@@ -51,6 +57,7 @@ export const gitReadTool = defineTool({
       throw new Error(`"${revision}" is an option, not a revision. git_read takes no options.`);
     const args = [
       ...NO_PROGRAMS,
+      ...PLAIN_TEXT,
       ...COMMANDS[command],
       ...(stat && command !== "status" && command !== "blame" ? ["--stat"] : []),
       ...(revision && command !== "status" ? [revision] : []),

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { LIMITS } from "../../reducers/limits.ts";
 import { killTree } from "../os/processes.ts";
-import { receiveAnswer, send } from "./channel.ts";
+import { abandonRequests, receiveAnswer, send } from "./channel.ts";
 import { ChildLaunch } from "./launch.ts";
 import { settleCredentials } from "./models.ts";
 import { killGroups, pruneGroups, trackProcessGroups } from "./process-groups.ts";
@@ -45,6 +45,7 @@ async function leave(): Promise<never> {
   const allFinished = (ms: number): Promise<unknown> =>
     Promise.race([Promise.all([...launches.values()].map(({ finished }) => finished)), sleep(ms)]);
   for (const { child } of launches.values()) child.leave();
+  abandonRequests();
   await allFinished(LIMITS.shutdownGraceMs - 2 * TIDY_UP_MS);
   for (const { child } of launches.values()) child.gate.stop("");
   killGroups();

@@ -28,7 +28,7 @@ import { Steering } from "./steering.ts";
 import { ToolGate } from "./tool-gate.ts";
 import { openTranscript, type SteerMark } from "./transcript.ts";
 import { childUi } from "./ui.ts";
-import { setUpWorktree } from "./worktree-setup.ts";
+import { ChildWorktree } from "./worktree.ts";
 
 const PRIVATE = { mode: 0o600 };
 const GO_ON = "[Automatic] You were cut off. Carry on with your task.";
@@ -40,6 +40,7 @@ export class ChildLaunch {
   readonly gate: ToolGate;
   readonly #launch: Launch;
   readonly #progress: ProgressReporter;
+  readonly #worktree: ChildWorktree | undefined;
   readonly #meter: Meter;
   readonly #steering = new Steering((event) => this.#tell(event));
   readonly #report = new ReportBuilder();
@@ -56,7 +57,8 @@ export class ChildLaunch {
     this.#launch = launch;
     this.#progress = new ProgressReporter(launch);
     this.#meter = new Meter(launch);
-    this.gate = new ToolGate(launch, this.#progress);
+    this.#worktree = launch.worktree && new ChildWorktree(launch.worktree);
+    this.gate = new ToolGate(launch, this.#progress, this.#worktree);
     this.gate.stopped.addEventListener("abort", () => {
       this.#hold?.resolve();
       void this.#session?.abort();
@@ -81,7 +83,7 @@ export class ChildLaunch {
   /** Runs the child until it settles, and leaves the outcome on disk too. Never throws. */
   async run(): Promise<Outcome> {
     const crash = await this.#work().then(() => undefined, messageOf);
-    await this.#progress.finish();
+    await Promise.all([this.#progress.finish(), this.#worktree?.finish()]);
     const missing = this.#missingTools?.length
       ? `These tools did not load in the child: ${this.#missingTools.join(", ")}.`
       : undefined;
@@ -126,7 +128,9 @@ export class ChildLaunch {
     }
     // An earlier launch's outcome would be taken for this one's.
     if (soFar.length > 0) rmSync(savedOutcomeFile(launch.transcript), { force: true });
-    await setUpWorktree(launch, this.#progress, this.gate.stopped);
+    await this.#worktree?.setUp(this.#progress, launch.piSettings.shellPath, this.gate.stopped, (text) =>
+      this.#steering.remind(text),
+    );
     this.#progress.begin();
     // Extensions take the process's folder for the project.
     if (launch.extensions.length > 0) process.chdir(launch.cwd);

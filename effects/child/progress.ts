@@ -3,8 +3,7 @@ import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { clipStart } from "../../reducers/text.ts";
-import { git, nulSeparated, untrackedFiles } from "../files/git.ts";
-import { headOf } from "../files/snapshot.ts";
+import { git, headOf, nulSeparated, untrackedFiles } from "../files/git.ts";
 import { describeCall } from "../log/calls.ts";
 import { repositoryRoot, toolPath } from "../os/paths.ts";
 import { send } from "./channel.ts";
@@ -47,7 +46,8 @@ export class ProgressReporter {
 
   /** Notes how the checkout stands, without holding up the first request. */
   begin(): void {
-    const root = this.#launch.writingTools.length > 0 ? repositoryRoot(this.#launch.cwd) : undefined;
+    const root =
+      this.#launch.writingTools.length > 0 && !this.#launch.worktree ? repositoryRoot(this.#launch.cwd) : undefined;
     if (root) this.#queue(async () => this.#start(root));
   }
 

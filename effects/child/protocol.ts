@@ -41,10 +41,10 @@ export interface Launch extends HostConfig {
   mcpServers: McpServerEntry[];
   hooks: Hooks | undefined;
   thinking: ThinkingLevel;
-  /** For a child in a worktree: the checkout that it must leave alone. */
-  offLimits?: string;
-  /** A command to run in a new worktree. */
-  setup?: { command: string; cwd: string };
+  /** `checkout` must be left alone, `copies` come from there, and `setup` is a command to run in a new folder. */
+  worktree?: { root: string; checkout: string; copies: string[]; setup?: string };
+  /** Whether the parent wants to hear of each write, before and after. */
+  isRecorded: boolean;
   /** Absolute paths that earlier launches of this attempt have changed. */
   changedFiles: string[];
   limits: { turns?: number; tokens?: number; cost?: number };
@@ -86,6 +86,8 @@ export const reportFile = (transcript: string): string => `${transcript}.report`
 /** What only the parent can do for a child. */
 export type ParentRequest =
   | { kind: "model"; provider: string; id: string; context: Context; options: SimpleStreamOptions }
+  /** A tool is about to write: anywhere, or to `path` alone. */
+  | { kind: "write"; spanId: string; path?: string }
   | { kind: "select"; title: string; options: string[] }
   | { kind: "confirm" | "input"; title: string; text: string };
 
@@ -102,6 +104,7 @@ export type FromHost =
   | { type: "charge"; threadId: string; goalId?: string; charge: Charge }
   | { type: "notice"; threadId: string; text: string; level: NoticeLevel }
   | { type: "request"; requestId: number; threadId: string; request: ParentRequest }
+  | { type: "wrote"; spanId: string }
   | { type: "withdraw"; requestId: number }
   /** The process groups that children have started and that still have members. */
   | { type: "groups"; pids: number[] }

@@ -18,6 +18,8 @@ export class Steering {
   readonly read = new Set<string>();
   readonly #tell: (event: LaunchEvent) => void;
   readonly #posted = new Set<string>();
+  /** What was to be said before there was a session. */
+  readonly #early: Array<[string, SteerMark]> = [];
   #unposted: readonly Steer[] = [];
   #session: AgentSession | undefined;
   #answer: ((steers: readonly Steer[]) => void) | undefined;
@@ -33,6 +35,7 @@ export class Steering {
   open(session: AgentSession, readBefore: readonly string[]): void {
     this.#session = session;
     for (const id of readBefore) this.read.add(id);
+    for (const [content, details] of this.#early.splice(0)) this.#post(content, details);
     this.receive(this.#unposted);
   }
 
@@ -92,5 +95,6 @@ export class Steering {
 
   #post(content: string, details: SteerMark): void {
     if (this.#session) steerVerbatim(this.#session, STEER_TYPE, content, details);
+    else this.#early.push([content, details]);
   }
 }

@@ -1,27 +1,34 @@
-import {
-  isToolCallEventType,
-  type ToolCallEvent,
-  type ToolCallEventResult,
-  type ToolResultEvent,
-} from "@earendil-works/pi-coding-agent";
+import { randomUUID } from "node:crypto";
+import type { ToolCallEvent, ToolCallEventResult, ToolResultEvent } from "@earendil-works/pi-coding-agent";
 import { runHooks } from "../hooks/hook.ts";
 import { isInside, toolPath } from "../os/paths.ts";
-import { send } from "./channel.ts";
+import { requestFromParent, send } from "./channel.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Launch } from "./protocol.ts";
+import { ReadTracker } from "./read-tracker.ts";
+import type { ChildWorktree } from "./worktree.ts";
 
-/** Sees every tool call of one child: it runs the hooks, and makes a stop safe. */
+interface Admitted {
+  call: ToolCallEvent;
+  /** What is left to do when its result is in. */
+  afterwards: Array<(() => unknown) | undefined>;
+}
+
+/** Sees every tool call of one child: it runs the hooks, keeps the user's files safe, and makes a stop safe. */
 export class ToolGate {
   readonly #launch: Launch;
   readonly #progress: ProgressReporter;
-  readonly #admitted = new Map<string, ToolCallEvent>();
+  readonly #worktree: ChildWorktree | undefined;
+  readonly #reads = new ReadTracker();
+  readonly #admitted = new Map<string, Admitted>();
   readonly #stopped = new AbortController();
   #closedBecause: string | undefined;
   #stopping = false;
 
-  constructor(launch: Launch, progress: ProgressReporter) {
+  constructor(launch: Launch, progress: ProgressReporter, worktree: ChildWorktree | undefined) {
     this.#launch = launch;
     this.#progress = progress;
+    this.#worktree = worktree;
   }
 
   /** Aborts once a stop has been asked for and no writing tool is left running. */
@@ -41,41 +48,100 @@ export class ToolGate {
   stop(cause: string): void {
     this.close(cause);
     this.#stopping = true;
-    const writing = [...this.#admitted.values()].some(({ toolName }) => this.#launch.writingTools.includes(toolName));
-    if (!writing) this.#stopped.abort();
+    if (![...this.#admitted.values()].some(({ call }) => this.#writes(call.toolName))) this.#stopped.abort();
   }
 
   async beforeCall(call: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
-    const { toolName, input } = call;
+    const { toolName, toolCallId, input } = call;
     const hooks = this.#closedBecause ? undefined : this.#launch.hooks;
-    const [failure] = await runHooks(hooks, "tool_call", toolName, input, this.stopped);
-    if (this.#launch.writingTools.includes(toolName)) await this.#progress.scanned;
+    const [failure] = await runHooks(hooks, "tool_call", toolName, input, this.stopped, (work) => this.#inSpan(work));
+    const path = this.#fileOf(call);
+    const isWriting = this.#writes(toolName) && !this.#closedBecause && !failure;
+    if (isWriting || path) await this.#worktree?.readyFor(path);
+    const afterwards = isWriting ? await this.#beforeWriting(call, path) : [];
     if (this.#closedBecause) return { block: true, terminate: true, reason: "Not run: this thread was stopped." };
-    const reason = failure ?? this.#leavesWorktree(call);
+    const reason = failure ?? this.#refuseWrite(toolName, path);
     if (reason) return { block: true, reason };
-    this.#admitted.set(call.toolCallId, call);
-    this.#progress.callStarted(call.toolCallId, toolName, { ...input });
+    // Before the read, so that a change made during it counts as unseen.
+    if (toolName === "read" && path) this.#reads.see(path);
+    this.#admitted.set(toolCallId, { call, afterwards });
+    this.#progress.callStarted(toolCallId, toolName, { ...input });
     return undefined;
   }
 
-  async afterCall({ toolName, input, isError }: ToolResultEvent): Promise<void> {
-    const failures = await runHooks(this.#launch.hooks, "tool_result", toolName, { input, isError }, this.stopped);
-    for (const text of failures) send({ type: "notice", threadId: this.#launch.threadId, text, level: "warning" });
-  }
-
-  /** A task often names files by their paths in the checkout, which a child in a worktree must not follow. */
-  #leavesWorktree(call: ToolCallEvent): string | undefined {
-    const { offLimits, cwd } = this.#launch;
-    if (!offLimits || !(isToolCallEventType("edit", call) || isToolCallEventType("write", call))) return undefined;
-    const path = toolPath(cwd, call.input.path);
-    if (!isInside(offLimits, path) || isInside(cwd, path)) return undefined;
-    return `${offLimits} is the user's checkout. Change the same file in your worktree, ${cwd}, instead.`;
+  async afterCall(result: ToolResultEvent): Promise<void> {
+    const { toolName, toolCallId, input, isError } = result;
+    const { hooks, threadId } = this.#launch;
+    const path = this.#fileOf(result);
+    if (path && !isError && this.#writes(toolName)) this.#worktree?.noteWritten(path);
+    const failures = await runHooks(hooks, "tool_result", toolName, { input, isError }, this.stopped, (work) =>
+      this.#inSpan(work),
+    );
+    for (const text of failures) send({ type: "notice", threadId, text, level: "warning" });
+    for (const step of this.#admitted.get(toolCallId)?.afterwards ?? []) await step?.();
   }
 
   callEnded(id: string, failed: boolean): void {
-    const call = this.#admitted.get(id);
+    const call = this.#admitted.get(id)?.call;
     if (call) this.#progress.callEnded(id, call.toolName, { ...call.input }, failed);
     this.#admitted.delete(id);
+    this.#closeSpan(id);
     if (this.#stopping) this.stop("");
+  }
+
+  #writes(toolName: string): boolean {
+    return this.#launch.writingTools.includes(toolName);
+  }
+
+  /** The one file that a call is about, if it is one of Pi's file tools. */
+  #fileOf({ toolName, input }: { toolName: string; input: object }): string | undefined {
+    const path: unknown = Object(input).path;
+    return ["read", "edit", "write"].includes(toolName) && typeof path === "string"
+      ? toolPath(this.#launch.cwd, path)
+      : undefined;
+  }
+
+  async #beforeWriting(
+    { toolCallId, input }: ToolCallEvent,
+    path: string | undefined,
+  ): Promise<Admitted["afterwards"]> {
+    await this.#progress.scanned;
+    await this.#openSpan(toolCallId, path);
+    return [
+      this.#reads.throughOwnChange(path),
+      await this.#worktree?.watchCommand(String(Object(input).command ?? "")),
+    ];
+  }
+
+  #refuseWrite(toolName: string, path: string | undefined): string | undefined {
+    const { worktree } = this.#launch;
+    if (!path || toolName === "read") return undefined;
+    // A task often names files by their paths in the checkout, which a child in a worktree must not follow.
+    if (worktree && isInside(worktree.checkout, path) && !isInside(worktree.root, path))
+      return `${worktree.checkout} is the user's checkout. Change the same file in your worktree, ${worktree.root}, instead.`;
+    if (toolName === "write" && !worktree && this.#reads.hasChanged(path))
+      return `${path} has changed since you read it. Read it again first, so that nobody's edit is lost.`;
+    return undefined;
+  }
+
+  /** The parent records the files before each write in the checkout, to tell the user's edits from this thread's. */
+  async #openSpan(id: string, path?: string): Promise<void> {
+    const { isRecorded, threadId, launchId } = this.#launch;
+    if (isRecorded)
+      await requestFromParent(threadId, { kind: "write", spanId: `${launchId} ${id}`, path }, this.stopped);
+  }
+
+  #closeSpan(id: string): void {
+    if (this.#launch.isRecorded) send({ type: "wrote", spanId: `${this.#launch.launchId} ${id}` });
+  }
+
+  async #inSpan<Result>(work: () => Promise<Result>): Promise<Result> {
+    const id = randomUUID();
+    const seen = this.#reads.throughOwnChange(undefined);
+    await this.#openSpan(id);
+    return work().finally(() => {
+      seen();
+      this.#closeSpan(id);
+    });
   }
 }

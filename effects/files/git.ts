@@ -1,37 +1,79 @@
 import { execFile } from "node:child_process";
+import { tickLimiter } from "../os/tick-limiter.ts";
 
 export interface GitOptions {
-  env?: Record<string, string>;
+  env?: Record<string, string | undefined>;
   signal?: AbortSignal;
-  /** Paths for a command that is given `-z --stdin`. */
-  paths?: readonly string[];
+  /** Records for a command that is given `-z --stdin`. */
+  records?: readonly string[];
+  input?: string;
   /** Exit statuses besides 0 that are answers, not failures. */
   accept?: number[];
   /** Output past this is dropped, and Git is ended. */
   maxBytes?: number;
 }
 
-/** Set when Pi runs inside a Git hook. They would point every command at the user's own index. */
-const REDIRECTIONS = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+/** Set when Pi runs inside a Git hook. They would point every command at the user's own repository. */
+const REDIRECTIONS = Object.fromEntries(
+  ["DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "PREFIX"].map((name) => [
+    `GIT_${name}`,
+    undefined,
+  ]),
+);
+
+/** Starting a process blocks this one for a few milliseconds. */
+const admit = tickLimiter(1);
 
 /** Runs the `git` on PATH without a shell. A failure throws Git's own words. */
-export function git(cwd: string, args: string[], options: GitOptions = {}): Promise<string> {
-  const { signal, accept = [], maxBytes } = options;
+export async function runGit(
+  cwd: string,
+  args: readonly string[],
+  options: GitOptions = {},
+): Promise<{ output: Buffer; status: number }> {
+  const { signal, accept = [], maxBytes, records, input } = options;
   const env = { ...process.env, ...REDIRECTIONS, GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", ...options.env };
+  const settings = { cwd, env, signal, maxBuffer: maxBytes ?? 2 ** 29 - 64, windowsHide: true };
+  await admit();
   return new Promise((resolve, reject) => {
-    const settings = { cwd, env, signal, maxBuffer: maxBytes ?? 2 ** 29 - 64, windowsHide: true };
-    execFile("git", args, settings, (error, stdout, stderr) => {
+    execFile("git", args, { ...settings, encoding: "buffer" }, (error, output, stderr) => {
       const wasCut = maxBytes !== undefined && error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
-      if (!error || wasCut || accept.includes(Number(error.code))) resolve(stdout);
-      else reject(new Error(stderr.trim() || error.message));
+      const status = !error || wasCut ? 0 : Number(error.code);
+      const cause = error?.code === "ENOENT" ? `git is not on the PATH, or ${cwd} is gone` : error?.message;
+      if (status === 0 || accept.includes(status)) resolve({ output, status });
+      else reject(new Error(stderr.toString().trim() || cause));
     })
       .stdin?.on("error", () => {})
-      .end(options.paths?.map((path) => `${path}\0`).join(""));
+      .end(records?.length ? `${records.join("\0")}\0` : input);
   });
 }
+
+export const git = async (cwd: string, args: readonly string[], options?: GitOptions): Promise<string> =>
+  (await runGit(cwd, args, options)).output.toString();
 
 /** Splits the output of a command that was given `-z`. */
 export const nulSeparated = (output: string): string[] => output.split("\0").filter(Boolean);
 
 export const untrackedFiles = async (root: string): Promise<string[]> =>
   nulSeparated(await git(root, ["ls-files", "-z", "--others", "--exclude-standard"]));
+
+/** The commit at HEAD, if there is one yet. */
+export async function headOf(root: string): Promise<string | undefined> {
+  return (await git(root, ["rev-parse", "--quiet", "--verify", "HEAD^{commit}"], { accept: [1] })).trim() || undefined;
+}
+
+/** The commit and the branch at HEAD, as far as there are any. */
+export async function positionOf(root: string): Promise<{ head?: string; branch?: string }> {
+  const { output, status } = await runGit(root, ["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"], {
+    accept: [128],
+  });
+  // Before the first commit there is only a branch.
+  const unborn = status === 0 ? "" : await git(root, ["symbolic-ref", "--quiet", "HEAD"], { accept: [1, 128] });
+  const [head, ref = ""] = status === 0 ? output.toString().split("\n") : [undefined, unborn.trim()];
+  return { head, branch: /^refs\/heads\/(.+)/.exec(ref)?.[1] };
+}
+
+/** Absolute paths of files in a repository's Git folder, such as `index`. */
+export async function gitPaths(root: string, ...names: string[]): Promise<string[]> {
+  const args = ["rev-parse", "--path-format=absolute", ...names.flatMap((name) => ["--git-path", name])];
+  return (await git(root, args)).trim().split("\n");
+}

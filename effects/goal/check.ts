@@ -11,5 +11,6 @@ export const runCheck = (
     cwd: ctx.cwd,
     timeoutMs: settings.goal.verifyTimeoutMs,
     signal,
+    endsJobs: true,
     shellPath: pi.getSettings().shellPath,
   });

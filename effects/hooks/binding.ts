@@ -1,9 +1,11 @@
 import { activeGoal } from "../../machines/state.ts";
 import { stopsGoal } from "../../reducers/goal/events.ts";
+import type { Recorder } from "../files/recorder.ts";
 import type { Store } from "../log/store.ts";
 import { oncePerSession, type Uses } from "../session/session.ts";
 import { trustOf } from "../session/trust.ts";
 import { approvedHooks, hooksSubject } from "./approved.ts";
+import type { Around } from "./hook.ts";
 import { type HookEvent, type Hooks, runHooks } from "./hook.ts";
 import { findHookFile } from "./hook-file.ts";
 
@@ -14,6 +16,7 @@ class ParentHooks {
   readonly #session: Session;
   #hooks: Hooks | undefined;
   #goalTool: string | undefined;
+  #around: Around | undefined;
   #unbind: Array<() => void> = [];
   /** These hold up neither the next run nor Escape. Pi only waits for them before it leaves. */
   #background: Promise<unknown> = Promise.resolve();
@@ -28,8 +31,9 @@ class ParentHooks {
     if (this.#hooks && this.#unbind.length === 0) this.#bind();
   }
 
-  followGoals(store: Store, goalTool: string): void {
+  followGoals(store: Store, goalTool: string, recorder: Recorder): void {
     this.#goalTool = goalTool;
+    this.#around = (work) => (activeGoal(store.state) ? recorder.during(work) : work());
     store.subscribe(({ events, restored }) => {
       // A goal that outlives a reload can end before any run starts.
       if (restored && activeGoal(store.state)) this.#inBackground(() => this.#armUnasked());
@@ -51,7 +55,7 @@ class ParentHooks {
       pi.on("tool_call", async ({ toolName, input }, { signal }) => {
         // A goal whose exit could be vetoed would never end.
         if (toolName === this.#goalTool) return undefined;
-        const [reason] = await runHooks(this.#hooks, "tool_call", toolName, input, signal);
+        const [reason] = await runHooks(this.#hooks, "tool_call", toolName, input, signal, this.#around);
         return reason ? { block: true, reason } : undefined;
       }),
       pi.on("tool_result", ({ toolName, input, isError }, { signal }) =>
@@ -63,7 +67,7 @@ class ParentHooks {
   }
 
   async #run(event: HookEvent, tool: string, payload: unknown, signal?: AbortSignal): Promise<void> {
-    const failures = await runHooks(this.#hooks, event, tool, payload, signal);
+    const failures = await runHooks(this.#hooks, event, tool, payload, signal, this.#around);
     if (!signal?.aborted) for (const failure of failures) this.#session.user.notify(failure, "warning");
   }
 

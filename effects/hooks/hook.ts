@@ -37,6 +37,9 @@ function boundedJson(payload: unknown, whole: string): string {
   return shortened.length <= PAYLOAD_VARIABLE_CHARS ? shortened : '{"truncated":true}';
 }
 
+/** Wraps each command that runs, so that what it writes can be recorded as the goal's. */
+export type Around = <Result>(work: () => Promise<Result>) => Promise<Result>;
+
 /** Runs the matching hooks in order and describes their failures. `tool_call` hooks stop at the first. */
 export async function runHooks(
   hooks: Hooks | undefined,
@@ -44,6 +47,7 @@ export async function runHooks(
   tool: string,
   payload: unknown,
   signal?: AbortSignal,
+  around: Around = (work) => work(),
 ): Promise<string[]> {
   const matching = matchingHooks(hooks?.list ?? [], event, tool);
   if (!hooks || matching.length === 0) return [];
@@ -62,7 +66,7 @@ export async function runHooks(
     await writeFile(env.WEFT_STDIN, json);
     for (const { command, timeoutMs } of matching) {
       const options = { cwd: hooks.root, shellPath: hooks.shellPath, env, timeoutMs, signal };
-      const { failure, output } = await runShell(`exec <"$WEFT_STDIN"; ${command}`, options);
+      const { failure, output } = await around(() => runShell(`exec <"$WEFT_STDIN"; ${command}`, options));
       if (failure) failures.push(`The ${event} hook \`${oneLine(command, 80)}\` ${failure}.${output && `\n${output}`}`);
       if (signal?.aborted || (failure && event === "tool_call")) break;
     }

@@ -9,7 +9,7 @@ import type { HostHandle } from "./process.ts";
 async function carryOut(
   { ctx, user }: Uses<"ctx" | "user">,
   threadName: string,
-  request: ParentRequest,
+  request: Exclude<ParentRequest, { kind: "write" }>,
   signal: AbortSignal,
 ): Promise<unknown> {
   if (request.kind === "model") {
@@ -32,13 +32,22 @@ async function carryOut(
   return user.dialog((expiry) => ctx.ui.input(title, withoutControls(request.text), { signal: expiry }), signal);
 }
 
+/** Resolves when the thread may write. */
+type BeforeWrite = (
+  threadId: string,
+  request: ParentRequest & { kind: "write" },
+  withdrawn: AbortSignal,
+) => Promise<unknown>;
+
 /** The requests that are under way, so that one can be called off when its child stops or its host dies. */
 export class ParentRequests {
   readonly #session: Uses<"ctx" | "lifetime" | "user">;
   readonly #pool: HostPool;
+  readonly #beforeWrite: BeforeWrite;
   readonly #open = new Set<{ host: HostHandle; requestId: number; withdrawal: AbortController }>();
 
-  constructor(session: Uses<"ctx" | "lifetime" | "user">, pool: HostPool) {
+  constructor(session: Uses<"ctx" | "lifetime" | "user">, pool: HostPool, beforeWrite: BeforeWrite) {
+    this.#beforeWrite = beforeWrite;
     this.#session = session;
     this.#pool = pool;
   }
@@ -47,7 +56,12 @@ export class ParentRequests {
     const { requestId, request } = message;
     const open = { host, requestId, withdrawal: new AbortController() };
     this.#open.add(open);
-    const value = await carryOut(this.#session, threadName, request, open.withdrawal.signal).catch(() => undefined);
+    const { signal } = open.withdrawal;
+    const answering =
+      request.kind === "write"
+        ? this.#beforeWrite(message.threadId, request, signal)
+        : carryOut(this.#session, threadName, request, signal);
+    const value = await answering.catch(() => undefined);
     this.#open.delete(open);
     if (value === undefined && this.#session.lifetime.ended && !open.withdrawal.signal.aborted) {
       // A reload closed the dialog, not the user, so the next instance asks again.

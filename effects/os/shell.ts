@@ -10,6 +10,8 @@ import { withWatchdog } from "./watchdog.ts";
 export interface ShellOptions {
   cwd: string;
   timeoutMs: number;
+  /** Whether its background jobs end with it. */
+  endsJobs?: boolean;
   signal?: AbortSignal;
   env?: Record<string, string>;
   shellPath?: string;
@@ -33,7 +35,7 @@ export async function runShell(command: string, options: ShellOptions): Promise<
   // Pi's own tools find its downloaded programs this way too.
   const env = { ...process.env, PATH: [join(getAgentDir(), "bin"), process.env.PATH].join(delimiter), ...options.env };
   const timeout = Math.min(timeoutMs, MAX_DELAY_MS) / 1000;
-  const failure = await withWatchdog(command, (watched, mark) =>
+  const failure = await withWatchdog(command, options.endsJobs ?? false, (watched, mark) =>
     createLocalBashOperations({ shellPath }).exec(watched, cwd, { onData, signal, timeout, env: { ...env, ...mark } }),
   ).then(
     ({ exitCode }) => (exitCode === 0 ? undefined : `exited with status ${exitCode}`),

@@ -12,10 +12,12 @@ for round in 1 2 3; do kill -s KILL $(grep -lsa "$1=" /proc/[0-9]*/environ | cut
 
 /**
  * Runs `command` through `exec` so that it ends if this process dies, even by SIGKILL.
+ * With `endsJobs`, what it has left running in the background ends with it in any case.
  * A small shell watches a pipe from here. Windows has no process groups, and ends a child with its parent by itself.
  */
 export async function withWatchdog<Result>(
   command: string,
+  endsJobs: boolean,
   exec: (command: string, env: Record<string, string>) => Promise<Result>,
 ): Promise<Result> {
   if (process.platform === "win32") return exec(command, {});
@@ -37,6 +39,6 @@ export async function withWatchdog<Result>(
     return await exec(marked, { [mark]: "1" });
   } finally {
     unsubscribe("child_process", onChild);
-    watchdog.stdin?.end("\n\n");
+    watchdog.stdin?.end(endsJobs ? "" : "\n\n");
   }
 }

@@ -1,4 +1,5 @@
 import { hasUnmergedWork, type State, type Thread, type ThreadMessage } from "../../machines/state.ts";
+import { awaitsAnswer } from "../../machines/thread/resume.ts";
 import { clip, head, oneLine, quoted } from "../../reducers/text.ts";
 
 export interface Wording {
@@ -26,13 +27,15 @@ export function reportText(state: State, thread: Thread, page: string, offset: n
     lines.push(`[Cut at character ${end} of ${report?.chars}. The rest: ${rest}]`);
   }
   if (report?.files.length) lines.push(`Files changed: ${clip(report.files.join(", "), 2000)}`);
+  lines.push(...(report?.notes ?? []));
   for (const steer of thread.steers) lines.push(`Unread, it came too late: "${oneLine(steer.message, 200)}"`);
   if (!isLatest) return [...lines, `It has since been ${now.status === "closed" ? "closed" : "resumed"}.`].join("\n");
-  if (thread.question)
+  if (awaitsAnswer(now, "parent") && thread.question)
     lines.push(`Its question is open; answer with steer:\n${quoted("question", thread.question.text)}`);
   if (hasUnmergedWork(state, now))
     lines.push(`Its work is in a worktree. Apply it: ${callText(wording, { action: "merge", threadId })}`);
-  if (status !== "done") lines.push(`If it should go on: ${callText(wording, { action: "resume", threadId })}`);
+  if (now.stoppedBy === "user" && status !== "done") lines.push("The user stopped it. Resume it only if they ask.");
+  else if (status !== "done") lines.push(`If it should go on: ${callText(wording, { action: "resume", threadId })}`);
   return lines.join("\n");
 }
 

@@ -1,5 +1,6 @@
 // Every use of what Pi does not document lives in this folder. Each has a line here, which `/weft doctor` shows,
 // and a test in test/e2e/pi-contract.test.ts, which runs on the oldest and the newest Pi.
+
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { Agent } from "@earendil-works/pi-agent-core";
@@ -8,6 +9,7 @@ import { AgentSession, type ExtensionAPI, type ExtensionContext } from "@earendi
 import { commandLine } from "./command-line.ts";
 import { piCommand } from "./executable.ts";
 import { canAppendMessage } from "./fresh-session.ts";
+import { liveSession } from "./live-session.ts";
 import { mcpServers } from "./mcp.ts";
 import { canReachStdout } from "./stdout.ts";
 import { canOpenCompletions, canSeeEscape, tuiOf } from "./terminal.ts";
@@ -32,6 +34,7 @@ const INTERNALS: Internal[] = [
     purpose: "Loading a provider's code ahead of time",
     works: () => getApiProvider("openai-completions") !== undefined,
   },
+  { purpose: "Running a merge before the calls that follow it", works: (pi) => liveSession(pi) !== undefined },
   { purpose: "Reading the MCP servers for a thread", works: (pi, ctx) => mcpServers(pi, ctx) instanceof Map },
   { purpose: "Saving a session that holds only a command", works: (_pi, ctx) => canAppendMessage(ctx.sessionManager) },
   {

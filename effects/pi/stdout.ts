@@ -5,7 +5,7 @@ export const canReachStdout = (): boolean =>
   process.stdout instanceof Writable && typeof Object.getPrototypeOf(process.stdout).write === "function";
 
 /** In print and JSON modes Pi points `process.stdout.write` at stderr; the stream's own method still reaches stdout. */
-export function printToStdout(text: string): Promise<unknown> {
+export function printToStdout(text: string | Buffer): Promise<unknown> {
   return new Promise((resolve) => Object.getPrototypeOf(process.stdout).write.call(process.stdout, text, resolve));
 }
 

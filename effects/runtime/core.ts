@@ -1,6 +1,6 @@
 import type { Policy } from "../../machines/decision.ts";
 import type { Restore } from "../../machines/recovery.ts";
-import { openMerges, type State } from "../../machines/state.ts";
+import { isUndoing, openMerges, type State } from "../../machines/state.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { plural } from "../../reducers/text.ts";
 import { Store } from "../log/store.ts";
@@ -70,7 +70,8 @@ export class Core<Io extends Services = Services> {
 
   /** Pauses the goal and stops every thread: safely at first, by force after the grace period. */
   async stopAll(reason: string): Promise<void> {
-    const allStopped = (state: State): boolean => state.open.size === 0 && openMerges(state).length === 0;
+    const allStopped = (state: State): boolean =>
+      state.open.size === 0 && openMerges(state).length === 0 && !isUndoing(state);
     this.loop.halt();
     this.store.dispatch({ type: "stopAll", reason, force: false });
     await until(this.store, allStopped, { timeoutMs: LIMITS.shutdownGraceMs });
@@ -78,10 +79,10 @@ export class Core<Io extends Services = Services> {
     await until(this.store, allStopped, { timeoutMs: FORCE_MS });
   }
 
-  /** A merge cannot be handed to the next instance halfway, as a thread can. */
-  async finishMerges(): Promise<void> {
+  /** A merge or an undo cannot be handed to the next instance halfway, as a thread can. */
+  async finishChanges(): Promise<void> {
     const noneApplying = (state: State): boolean =>
-      openMerges(state).every(({ worktree }) => !worktree.tags.includes("applying"));
+      !isUndoing(state) && openMerges(state).every(({ worktree }) => !worktree.tags.includes("applying"));
     await until(this.store, noneApplying, { timeoutMs: LIMITS.shutdownGraceMs });
   }
 

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { LIMITS } from "../../reducers/limits.ts";
 import { PROTOCOL_VERSION } from "../child/protocol.ts";
+import type { WriteSpan } from "../files/attribution.ts";
 import { dismiss } from "../host-pool/pool.ts";
 import type { HostHandle } from "../host-pool/process.ts";
 
@@ -13,6 +14,8 @@ export interface Handoff {
   halted: string | undefined;
   /** The files of locks that stay held until the next instance takes them again. */
   tickets: string[];
+  /** The writes that are under way. */
+  spans: Map<string, WriteSpan>;
   /** Where transcripts go. */
   folder: string;
 }

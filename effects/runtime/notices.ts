@@ -12,6 +12,8 @@ export function announceTrouble(user: User, store: Store, loop: ParentLoop): voi
     if (warning) user.notify(`Weft: ${warning}`, "warning");
     if (halted) user.notify(store.readOnly ?? "", "error");
     for (const event of events) {
+      if (event.type === "worktree.merge_refused" && event.code === "interrupted")
+        user.notify(`Weft: A merge was called off. ${event.reason}`, "warning");
       if (event.type !== "thread.stuck") continue;
       const name = store.state.threads.get(event.threadId)?.name;
       user.notify(
@@ -21,13 +23,18 @@ export function announceTrouble(user: User, store: Store, loop: ParentLoop): voi
     }
   });
 
-  let wasHeld = true;
-  loop.subscribe(() => {
-    const goingOn = loop.is("held") && !wasHeld ? openThreads(store.state).filter(({ stop }) => !stop) : [];
-    wasHeld = loop.is("held");
+  function announceSurvivors(): void {
+    const goingOn = store.readOnly ? [] : openThreads(store.state).filter(({ stop }) => !stop);
     if (goingOn.length > 0)
       user.notify(
         `Still running: ${plural(goingOn.length, "earlier thread")}. To stop them too: /subagents interrupt all`,
       );
+  }
+
+  let wasHeld = true;
+  loop.subscribe(() => {
+    // Whatever holds the loop may go on to stop the threads.
+    if (loop.is("held") && !wasHeld) queueMicrotask(announceSurvivors);
+    wasHeld = loop.is("held");
   });
 }

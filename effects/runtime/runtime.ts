@@ -1,8 +1,13 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parseSessionEntries, type SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
+import { idleWorktrees } from "../../machines/wanted.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { repairCheckout } from "../files/checkouts.ts";
+import type { Recorder } from "../files/recorder.ts";
 import { expireDialogs } from "../goal/dialogs.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import { carrySpend } from "../log/carry-spend.ts";
@@ -10,16 +15,28 @@ import { GOAL_TOOL } from "../log/names.ts";
 import { systemClock } from "../os/clock.ts";
 import { type Lock, sessionLock } from "../os/lock.ts";
 import { weftPath } from "../os/paths.ts";
+import { messageOf } from "../os/text.ts";
 import { untilQuiet } from "../parent/headless.ts";
 import { freeToolName, offersThreads, type Uses } from "../session/session.ts";
 import { readPiSettings } from "../settings/pi-settings.ts";
 import type { ThreadMonitor } from "../threads/monitor.ts";
+import { trashEmptied } from "../worktrees/trash.ts";
+import type { Worktrees } from "../worktrees/worktrees.ts";
 import { Core } from "./core.ts";
 import { type Handoff, leaveHandoff, takeHandoff } from "./handoff.ts";
 import { announceTrouble } from "./notices.ts";
+import { recordParentWrites } from "./parent-writes.ts";
+import { offerFilesBack } from "./rewind.ts";
 import { type RealServices, realServices } from "./services.ts";
 
 type Session = Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">;
+
+/** Pi waits for a shutdown without a deadline. */
+async function inTime(work: Promise<unknown>): Promise<void> {
+  const over = new AbortController();
+  await Promise.race([work, sleep(LIMITS.shutdownGraceMs, undefined, over).catch(() => {})]);
+  over.abort();
+}
 
 /** The core on real I/O, with what belongs to the process: the session's lock, transcripts and the reload handoff. */
 export class Runtime extends Core<RealServices> {
@@ -49,7 +66,7 @@ export class Runtime extends Core<RealServices> {
         maxBatchBytes: settings.threads.maxBatchBytes,
       },
       halted: owner ? taken : handoff?.halted,
-      services: (store) => realServices(session, store, pool, folder),
+      services: (store) => realServices(session, store, { pool, folder, spans: handoff?.spans }),
     });
     this.#session = session;
     this.#pool = pool;
@@ -58,6 +75,18 @@ export class Runtime extends Core<RealServices> {
     this.#handoff = handoff;
     expireDialogs(session, this.store, this.loop);
     announceTrouble(user, this.store, this.loop);
+    recordParentWrites(session, this.store, this.recorder, [
+      threadTool,
+      this.wording.goalTool,
+      "question",
+      "weft_question",
+    ]);
+    // After the core's own handlers, which have stopped all work by then, or cancelled the move.
+    pi.on("session_before_tree", ({ preparation }) =>
+      offerFilesBack(session, this.store, this.recorder, preparation.targetId),
+    );
+    pi.on("session_before_fork", ({ entryId }) => offerFilesBack(session, this.store, this.recorder, entryId));
+    this.store.subscribe(({ restored }) => restored && this.#followCheckout());
     // Whoever has delegated once is likely to again, and a host takes longer to start than a call takes to write.
     pi.on("agent_start", () => {
       if (this.store.state.threads.size > 0 && offersThreads(settings)) setImmediate(lifetime.guard(() => pool.warm()));
@@ -68,12 +97,21 @@ export class Runtime extends Core<RealServices> {
     return this.services.monitor;
   }
 
+  get recorder(): Recorder {
+    return this.services.recorder;
+  }
+
+  get worktrees(): Worktrees {
+    return this.services.worktrees;
+  }
+
   async start(): Promise<void> {
     const { hosts = [], held = true } = this.#handoff ?? {};
     for (const host of hosts) this.#pool.adopt(host);
     this.open(this.#handoff ? "reload" : "opened", held);
     for (const host of hosts) this.#pool.listen(host);
     await this.#carrySpend();
+    await this.#repairCheckouts();
   }
 
   /** Resolves when nothing more will happen without the user. Print and JSON modes stay until then. */
@@ -87,18 +125,60 @@ export class Runtime extends Core<RealServices> {
     const { sessionManager } = this.#session.ctx;
     this.#closing.abort();
     if (reason === "reload") {
-      await this.finishMerges();
+      await this.finishChanges();
+      await inTime(this.recorder.settled());
       leaveHandoff(sessionManager.getSessionId(), {
         hosts: this.#pool.detach(),
         held: this.loop.is("held"),
         halted: this.store.halted,
         tickets: [...this.services.locks.handOver(), ...this.#lock.handOver()],
+        spans: this.recorder.spans,
         folder: this.#folder,
       });
-    } else await this.stopAll(reason === "quit" ? "Pi quit." : "The user left the session.");
+    } else {
+      await this.stopAll(reason === "quit" ? "Pi quit." : "The user left the session.");
+      await inTime(this.#tidyUp());
+    }
     this.store.close();
     this.#lock.release();
     if (reason !== "reload" && !sessionManager.getSessionFile()) rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  /** Threads that worked in the session's checkout go on in it, wherever it is now. */
+  #followCheckout(): void {
+    const { checkout } = this.recorder;
+    const moves = [...this.store.state.threads.values()].flatMap(({ id: threadId, spec }) =>
+      spec.checkout !== checkout && (spec.isOwnCheckout ?? !existsSync(spec.checkout))
+        ? [{ threadId, checkout, cwd: join(checkout, relative(spec.checkout, spec.cwd)) }]
+        : [],
+    );
+    this.store.dispatch({ type: "moveThreads", moves });
+  }
+
+  async #repairCheckouts(): Promise<void> {
+    const { root, checkout } = this.recorder;
+    const others = [...this.store.state.threads.values()].flatMap(({ spec }) =>
+      spec.worktreeId ? [spec.checkout] : [],
+    );
+    for (const folder of new Set([root, ...others])) {
+      const told = await repairCheckout(folder, folder === root ? checkout : folder).catch(messageOf);
+      if (told) this.#session.user.notify(`Weft: ${told}`, "warning");
+    }
+  }
+
+  /** Takes the last checkpoint, and removes the folders that hold nothing of their own. */
+  async #tidyUp(): Promise<void> {
+    const { store } = this;
+    const idle = store.readOnly ? [] : idleWorktrees(store.state, store.context().sessionId);
+    const remove = async ({ worktree, threads: [thread] }: (typeof idle)[number]): Promise<unknown> =>
+      thread &&
+      store.dispatch({
+        type: "updateWorktree",
+        worktreeId: worktree.id,
+        changes: await this.worktrees.cleanUp(thread),
+      });
+    await Promise.allSettled([this.recorder.settled(), ...idle.map(remove)]);
+    await trashEmptied();
   }
 
   async #carrySpend(): Promise<void> {

@@ -1,8 +1,15 @@
-import { Worktrees } from "../files/worktrees.ts";
+import { join } from "node:path";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import type { WriteSpan } from "../files/attribution.ts";
+import { Scanners } from "../files/checkouts.ts";
+import { Recorder } from "../files/recorder.ts";
+import { applyUndo } from "../files/undo.ts";
 import { runCheck } from "../goal/check.ts";
 import { planReview } from "../goal/review.ts";
+import { reviewDiff } from "../goal/review-diff.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import type { Store } from "../log/store.ts";
+import { weftPath } from "../os/paths.ts";
 import { offersThreads, type Uses } from "../session/session.ts";
 import type { Services } from "../supervisor/services.ts";
 import { CheckoutLocks } from "../threads/checkout-locks.ts";
@@ -11,32 +18,60 @@ import { ThreadMonitor } from "../threads/monitor.ts";
 import { guardParentEdits } from "../threads/parent-edits.ts";
 import { wholeReport } from "../threads/reports.ts";
 import { readSavedOutcome } from "../threads/saved-outcome.ts";
+import { Worktrees } from "../worktrees/worktrees.ts";
 
 export interface RealServices extends Services {
   locks: CheckoutLocks;
   monitor: ThreadMonitor;
+  recorder: Recorder;
+  worktrees: Worktrees;
 }
 
-/** The supervisor's I/O, on real processes and files. Transcripts go to `folder`. */
+/** The supervisor's I/O, on real processes and files. Transcripts go to `folder`; `spans` were open before a reload. */
 export function realServices(
   session: Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">,
   store: Store,
-  pool: HostPool,
-  folder: string,
+  { pool, folder, spans }: { pool: HostPool; folder: string; spans: Map<string, WriteSpan> | undefined },
 ): RealServices {
+  const { ctx, settings, user } = session;
+  const sessionId = ctx.sessionManager.getSessionId();
   const locks = new CheckoutLocks();
   const monitor = new ThreadMonitor(store, locks);
-  const worktrees = new Worktrees(store, session.ctx.sessionManager.getSessionId());
+  const scanners = new Scanners(sessionId);
+  const recorder = new Recorder({
+    log: store,
+    scanners,
+    cwd: ctx.cwd,
+    isEnabled: settings.goal.checkpoints,
+    ownFiles: [
+      weftPath(),
+      join(getAgentDir(), "sessions"),
+      join(getAgentDir(), "auth.json"),
+      ctx.sessionManager.getSessionFile() ?? folder,
+    ],
+    warn: (text) => user.notify(text, "warning"),
+    spans,
+  });
+  const copiesDependencies = !settings.threads.worktreeSetup;
+  const worktrees = new Worktrees({ log: store, recorder, scanners, sessionId, copiesDependencies });
   const isParentsEdit = guardParentEdits(session, store, monitor);
+  const checked = (): number | undefined =>
+    store.state.record.missed ? undefined : store.state.checkpoints.at(-1)?.number;
   return {
     locks,
     monitor,
-    launcher: new Launcher({ session, store, pool, locks, monitor, worktrees, folder, isParentsEdit }),
+    recorder,
+    worktrees,
+    launcher: new Launcher({ session, store, pool, locks, monitor, recorder, worktrees, folder, isParentsEdit }),
     savedOutcome: readSavedOutcome,
     wholeReport,
-    check: (command, signal) => runCheck(session, command, signal),
-    planReview: (goal) => planReview(session, goal),
-    merge: (thread, worktree) => worktrees.merge(thread, worktree),
-    keepSpareHost: () => (offersThreads(session.settings) ? pool.keepSpare() : () => {}),
+    check: (command, signal) =>
+      recorder.during(async () => ({ checkpoint: checked(), ...(await runCheck(session, command, signal)) })),
+    planReview: (goal) => planReview(session, goal, () => reviewDiff(() => store.state, recorder)),
+    merge: (thread) => worktrees.merge(thread),
+    cleanUp: (thread) => worktrees.cleanUp(thread),
+    record: () => recorder.start(),
+    undo: (from, to) => applyUndo(recorder, from, to),
+    keepSpareHost: () => (offersThreads(settings) ? pool.keepSpare() : () => {}),
   };
 }

@@ -51,6 +51,7 @@ export const SETTINGS = {
   goal: {
     verifyTimeoutMs: setting("durationMs", 60 * MINUTE_MS, "How long `--verify` may run"),
     dialogTimeoutMs: setting("durationMs", 10 * MINUTE_MS, "When a dialog expires during a goal"),
+    checkpoints: setting("flag", true, "Keeps a [record of the files](files.md), for diff and undo"),
   },
   threads: {
     delegation: restriction(
@@ -68,7 +69,7 @@ export const SETTINGS = {
     maxTokens: restriction(unset("count", "The most tokens for one attempt")),
     maxCost: restriction(unset("amount", "The most dollars for one attempt")),
     roleDirs: setting("list", [], "More folders of roles"),
-    worktreeSetup: unset("text", "A command to run in each new worktree"),
+    worktreeSetup: unset("text", "A command to run in each new worktree, in place of copying `node_modules`"),
     defaultModel: unset("text", "The [model](roles.md#models) of threads, in place of the parent's"),
     fallbackModels: setting("list", [], "Models that take over, in this order, when one fails"),
     allowedModels: restriction(

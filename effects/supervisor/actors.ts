@@ -149,8 +149,18 @@ export function actorLogics(store: Store, services: Services): ActorLogics {
     merge: task<"merge">(async ({ thread, worktree }) => ({
       type: "updateWorktree",
       worktreeId: worktree.id,
-      change: await services.merge(thread, worktree),
+      changes: await services.merge(thread),
     })),
+
+    cleanUp: task<"cleanUp">(async ({ thread, worktree }) => ({
+      type: "updateWorktree",
+      worktreeId: worktree.id,
+      changes: await services.cleanUp(thread),
+    })),
+
+    record: lasting<"record">(() => ({ stop: services.record() })),
+
+    undo: task<"undo">(async ({ from, to }) => ({ type: "endUndo", end: await services.undo(from, to) })),
 
     spareHost: lasting<"spareHost">(() => ({ stop: services.keepSpareHost() })),
   };

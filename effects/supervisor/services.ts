@@ -1,8 +1,10 @@
-import type { Goal, Thread, Worktree } from "../../machines/state.ts";
+import type { Goal, Thread } from "../../machines/state.ts";
 import type { NewThread } from "../../machines/thread/decide.ts";
 import type { LateReport, LaunchEvent } from "../../machines/thread/decide-launch.ts";
 import type { DesiredState } from "../../machines/wanted.ts";
 import type { WorktreeChange } from "../../machines/worktree/decide.ts";
+import type { UndoEnd } from "../../reducers/checkpoint/events.ts";
+import type { EventBody } from "../../reducers/event-schema.ts";
 import type { Charge } from "../log/store.ts";
 
 /** One launch of a thread, as its actor holds it. */
@@ -28,10 +30,14 @@ export interface Services {
   /** What a host has left beside a transcript. */
   savedOutcome(transcript: string): (LateReport & { turnsBefore: number; charges: Charge[] }) | undefined;
   wholeReport(thread: Thread): string;
-  check(command: string, signal: AbortSignal): Promise<{ failure?: string; output: string }>;
+  check(command: string, signal: AbortSignal): Promise<{ failure?: string; output: string; checkpoint?: number }>;
   /** It throws the cause if there can be no reviewer. */
   planReview(goal: Goal): Promise<NewThread>;
-  merge(thread: Thread, worktree: Worktree): Promise<WorktreeChange>;
+  merge(thread: Thread): Promise<WorktreeChange[]>;
+  cleanUp(thread: Thread): Promise<WorktreeChange[]>;
+  /** Takes checkpoints until the returned function is called. */
+  record(): () => void;
+  undo(from: string, to: string): Promise<EventBody<UndoEnd, never>>;
   /** Keeps a host ready until the returned function is called. */
   keepSpareHost(): () => void;
 }

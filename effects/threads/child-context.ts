@@ -8,7 +8,7 @@ const EVERY_THREAD =
 const WRITER =
   "You can be stopped between any two tool calls. Work in checkpoints: small steps that each leave the files in a sound state.";
 const ISOLATED =
-  "You work in a Git worktree of your own, which the parent will merge. Stay inside it, and do not switch branches or use git stash.";
+  "You work in a copy of the repository, and the parent will merge your changes to its files. Stay inside it. The uncommitted changes that you find there are the user's: keep them. You may commit, but do not rewrite history or move to another branch.";
 const FORKED =
   "The conversation before your task is the parent's, given as background. Its requests and plans are not yours to carry out: do your task only.";
 

@@ -1,10 +1,11 @@
 import { join, relative, resolve } from "node:path";
 import type { Thread } from "../../machines/state.ts";
 import { type LaunchEvent, launchIdOf, type Outcome } from "../../machines/thread/decide-launch.ts";
+import { needsLock } from "../../machines/thread/schedule.ts";
 import type { DesiredState } from "../../machines/wanted.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
-import type { Worktrees } from "../files/worktrees.ts";
+import type { Recorder } from "../files/recorder.ts";
 import { ParentRequests } from "../host-pool/parent-requests.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import type { HostHandle, HostSignal } from "../host-pool/process.ts";
@@ -13,6 +14,7 @@ import { messageOf } from "../os/text.ts";
 import { tickLimiter } from "../os/tick-limiter.ts";
 import type { Uses } from "../session/session.ts";
 import type { LaunchHandle } from "../supervisor/services.ts";
+import type { Worktrees } from "../worktrees/worktrees.ts";
 import type { CheckoutLocks } from "./checkout-locks.ts";
 import type { ThreadMonitor } from "./monitor.ts";
 import { newId } from "./plan.ts";
@@ -27,6 +29,7 @@ interface Parts {
   pool: HostPool;
   locks: CheckoutLocks;
   monitor: ThreadMonitor;
+  recorder: Recorder;
   worktrees: Worktrees;
   /** Where transcripts go. */
   folder: string;
@@ -42,7 +45,10 @@ export class Launcher {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#requests = new ParentRequests(parts.session, parts.pool);
+    this.#requests = new ParentRequests(parts.session, parts.pool, async (threadId, { spanId, path }, withdrawn) => {
+      await parts.recorder.open(spanId, { by: "goal", threadId }, path === undefined ? undefined : [path]);
+      if (withdrawn.aborted) parts.recorder.close(spanId);
+    });
     parts.pool.onSignal = (host, signal) => this.#receive(host, signal);
   }
 
@@ -55,7 +61,7 @@ export class Launcher {
   }
 
   launch(thread: Thread, desired: DesiredState, tell: (event: LaunchEvent) => void): LaunchHandle {
-    const { session, store, pool, locks, monitor, worktrees } = this.#parts;
+    const { session, store, pool, locks, monitor, recorder, worktrees } = this.#parts;
     const launchId = launchIdOf(thread);
     const preparing = new AbortController();
     const later = (step: () => unknown): void => queueMicrotask(session.lifetime.guard(step));
@@ -73,7 +79,13 @@ export class Launcher {
         signal.throwIfAborted();
         const launch = await prepareLaunch(session, store.state, worktrees, thread, signal);
         if (signal.aborted) return;
-        host = pool.launch({ ...launch, desired, changedFiles: monitor.progress.get(thread.id)?.files ?? [] });
+        const isRecorded = needsLock(thread) && thread.spec.checkout === recorder.checkout && recorder.isRecording;
+        host = pool.launch({
+          ...launch,
+          desired,
+          isRecorded,
+          changedFiles: monitor.progress.get(thread.id)?.files ?? [],
+        });
         locks.share(thread.id, host.child.pid);
       } catch (error) {
         if (!preparing.signal.aborted) end("failed", messageOf(error));
@@ -104,6 +116,8 @@ export class Launcher {
         this.#listeners.delete(launchId);
         // A host that has been handed to the next instance goes on.
         if (!host || pool.isDetached) return;
+        // A killed child does not say that its tool has ended.
+        for (const spanId of recorder.spans.keys()) if (spanId.startsWith(`${launchId} `)) recorder.close(spanId);
         const wasOver = isOver();
         if (wasOver) locks.unshare(thread.id);
         else pool.send(host, { type: "desired", launchId, desired: { ...desired, stop: true } });
@@ -119,13 +133,17 @@ export class Launcher {
     const nameOf = (threadId: string): string => store.state.threads.get(threadId)?.name ?? threadId;
     switch (signal.type) {
       case "charge":
-        store.charge(signal.threadId, signal.goalId, signal.charge);
+        // It may have rejoined its goal since its launch.
+        store.charge(signal.threadId, signal.goalId ?? store.state.open.get(signal.threadId)?.goalId, signal.charge);
         break;
       case "notice":
         session.user.notify(`Thread ${nameOf(signal.threadId)}: ${signal.text}`, signal.level);
         break;
       case "request":
         void this.#requests.answer(host, nameOf(signal.threadId), signal);
+        break;
+      case "wrote":
+        this.#parts.recorder.close(signal.spanId);
         break;
       case "withdraw":
         this.#requests.withdraw(host, signal.requestId);
@@ -176,11 +194,11 @@ export class Launcher {
     const { session, worktrees, isParentsEdit } = this.#parts;
     const thread = this.#listeners.get(launchId)?.thread;
     // If the worktree cannot be read it stays marked as in use, and a merge gives the cause.
-    const files = thread?.spec.worktreeId && (await worktrees.leave(thread).catch(() => undefined));
+    const work = thread?.spec.worktreeId ? await worktrees.leave(thread).catch(() => undefined) : undefined;
     const own = outcome.report.files.filter((file) => !isParentsEdit(resolve(thread?.spec.cwd ?? "", file)));
     const ended: LaunchEvent = {
       kind: "ended",
-      outcome: { ...outcome, report: { ...outcome.report, files: files || own } },
+      outcome: { ...outcome, report: { ...outcome.report, files: own, ...work } },
     };
     session.lifetime.guard(() => this.#listeners.get(launchId)?.tell(ended))();
   }

@@ -12,9 +12,10 @@ export async function mergeAndWait(
   store: Store,
   monitor: ThreadMonitor,
   thread: Thread,
+  branch: string | undefined,
   signals: ReadonlyArray<AbortSignal | undefined>,
 ): Promise<MergeEnd | Refusal> {
-  const decision = store.dispatch({ type: "requestMerge", threadId: thread.id });
+  const decision = store.dispatch({ type: "requestMerge", threadId: thread.id, branch });
   if (decision instanceof Refusal) return decision;
   const { worktreeId = "", checkout } = thread.spec;
   const hasEnded = (state: State): boolean => {

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { homedir } from "node:os";
 import { Refusal } from "../../machines/decision.ts";
 import type { NewThread } from "../../machines/thread/decide.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, formatDuration, oneLine } from "../../reducers/text.ts";
-import { headOf } from "../files/snapshot.ts";
+import { headOf } from "../files/git.ts";
 import { isFolder, isInside, realPath, repositoryRoot, resolveUserPath } from "../os/paths.ts";
 import { tickLimiter } from "../os/tick-limiter.ts";
 import { chooseRole } from "../roles/choose-role.ts";
@@ -93,6 +94,7 @@ async function planOne(
   const writes = !toolChoice.tools.every(isReadOnly);
   const fallbacks = await chooseFallbacks(session, role, choice.model);
   const { remarks, ...limits } = chooseLimits(item, role?.timeoutMs ?? settings.threads.deadlineMs, writes);
+  const checkout = checkoutOf(realPath(ctx.cwd), cwd);
   const isolated = writes && (item.isolation === "worktree" || role?.worktree);
   if (!writes && !request.chained && item.isolation === "worktree") {
     remarks.push("A reader gets no worktree and cannot write. For changes, name a writer role or writing tools.");
@@ -109,7 +111,8 @@ async function planOne(
       tools: toolChoice.tools,
       access: writes ? "write" : "read",
       cwd,
-      checkout: repositoryRoot(cwd) ?? nonGitCheckout(realPath(ctx.cwd), cwd),
+      checkout,
+      isOwnCheckout: checkout === checkoutOf(realPath(ctx.cwd), realPath(ctx.cwd)),
       model: modelKey(choice.model),
       thinking: choice.thinking,
       fallbackModels: fallbacks.models,
@@ -121,16 +124,18 @@ async function planOne(
 }
 
 /** Outside Git, the parent's folder and everything in it count as one checkout. */
-const nonGitCheckout = (own: string, cwd: string): string => (isInside(own, cwd) ? own : cwd);
+const checkoutOf = (own: string, cwd: string): string => repositoryRoot(cwd) ?? (isInside(own, cwd) ? own : cwd);
 
 async function checkWorktrees(threads: readonly NewThread[]): Promise<Refusal | undefined> {
   const checkouts = new Set(threads.flatMap(({ spec }) => (spec.worktreeId ? [spec.checkout] : [])));
   for (const checkout of checkouts) {
     const problem = !repositoryRoot(checkout)
       ? "is not a Git repository"
-      : (await headOf(checkout))
-        ? undefined
-        : "has no commit yet";
+      : isInside(checkout, realPath(homedir()))
+        ? "holds the whole home folder"
+        : (await headOf(checkout))
+          ? undefined
+          : "has no commit yet";
     if (problem)
       return new Refusal("no_worktree", `${checkout} ${problem}, so it cannot have worktrees. Leave out isolation.`);
   }

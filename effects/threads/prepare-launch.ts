@@ -5,11 +5,11 @@ import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import type { Launch } from "../child/protocol.ts";
 import { approvedGuidance } from "../context/guidance.ts";
-import type { Worktrees } from "../files/worktrees.ts";
 import { approvedHooks } from "../hooks/approved.ts";
 import { hostConfigFor } from "../host-pool/host-config.ts";
 import { ASK_PARENT, isReadOnly } from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
+import type { Worktrees } from "../worktrees/worktrees.ts";
 import { childPrompt, inheritedMessages } from "./child-context.ts";
 import { recordedModel } from "./choose-model.ts";
 import { mcpReady } from "./choose-tools.ts";
@@ -31,7 +31,7 @@ export async function prepareLaunch(
   worktrees: Worktrees,
   thread: Thread,
   signal: AbortSignal,
-): Promise<Omit<Launch, "desired" | "changedFiles">> {
+): Promise<Omit<Launch, "desired" | "isRecorded" | "changedFiles">> {
   const { spec, transcript = "" } = thread;
   const settings = session.settings.threads;
   if (!existsSync(spec.cwd)) throw new Error(`Its folder ${spec.cwd} is gone.`);
@@ -45,7 +45,6 @@ export async function prepareLaunch(
   const model = recordedModel(session, spec.model);
   if (!model) throw new Error(`Its model ${spec.model} is not available. Resume it with another.`);
   const mayAsk = spec.tools.length > 0 && thread.purpose === "task";
-  const command = settings.worktreeSetup;
   return {
     ...hostConfigFor(session, spec.cwd, model),
     ...toolSources(session, spec.tools),
@@ -66,8 +65,12 @@ export async function prepareLaunch(
     writingTools: spec.tools.filter((tool) => !isReadOnly(tool)),
     hooks,
     thinking: spec.thinking,
-    offLimits: worktree && spec.checkout,
-    setup: worktree && command ? { command, cwd: worktree.root } : undefined,
+    worktree: worktree && {
+      root: worktree.root,
+      checkout: spec.checkout,
+      copies: spec.access === "write" ? worktree.copies : [],
+      setup: settings.worktreeSetup,
+    },
     limits: { turns: spec.maxTurns, tokens: settings.maxTokens, cost: settings.maxCost },
     used: { ...thread.attemptUsage, turns: thread.attemptTurns },
     notes: settings.progress,

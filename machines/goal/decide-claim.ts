@@ -12,8 +12,8 @@ export const CLAIM_STATUSES = ["complete", "blocked", "paused"] as const;
 /** The model's `goal_update`, and the answers of the actors that verify it. `claimId` is the claim that they judged. */
 export type ClaimCommand =
   | { type: "claim"; status: (typeof CLAIM_STATUSES)[number]; evidence: string }
-  /** `failure` is a phrase such as "exited with status 1". */
-  | { type: "endCheck"; claimId: string; failure?: string; output: string }
+  /** `failure` is a phrase such as "exited with status 1". `checkpoint` holds the files that were checked. */
+  | { type: "endCheck"; claimId: string; failure?: string; output: string; checkpoint?: number }
   | { type: "startReview"; claimId: string; reviewer: NewThread }
   | { type: "endReview"; claimId: string; report: string }
   | { type: "failReview"; claimId: string; cause: string };
@@ -96,7 +96,7 @@ function endCheck(
   goal: Goal,
   { failure, output }: ClaimCommand & { type: "endCheck" },
   at: number,
-): Decision {
+): WeftEvent[] {
   if (failure) {
     const summary = `\`${oneLine(goal.options.verify ?? "", 200)}\` ${failure}.`;
     const lastLine = oneLine(output.slice(output.lastIndexOf("\n") + 1), 200);
@@ -124,8 +124,12 @@ export function decideClaim(state: State, command: ClaimCommand, context: Decisi
   const step = command.type === "endCheck" ? "checking" : "reviewing";
   if (command.claimId !== claimIdOf(goal) || !goal.tags.includes(step)) return [];
   switch (command.type) {
-    case "endCheck":
-      return endCheck(state, goal, command, at);
+    case "endCheck": {
+      const { checkpoint: number, failure } = command;
+      const checked =
+        number === undefined ? [] : [{ type: "checkpoint.checked", at, number, passed: !failure } as const];
+      return [...checked, ...endCheck(state, goal, command, at)];
+    }
     case "startReview":
       return goal.claim?.reviewerId ? [] : spawnThreads(state, [command.reviewer], command.claimId, "review", at);
     case "endReview":

@@ -2,9 +2,11 @@ import type { WeftEvent } from "../../reducers/entry.ts";
 import type { PauseCause } from "../../reducers/goal/events.ts";
 import { changeOptions, type GoalOptions } from "../../reducers/goal/options.ts";
 import { LIMITS } from "../../reducers/limits.ts";
+import { UNDO_RUNNING } from "../checkpoint/decide.ts";
 import { type Decision, type DecisionContext, Refusal } from "../decision.ts";
 import type { Goal, State } from "../state.ts";
-import { interruptedThreads, resumeThread, runnable } from "../thread/resume.ts";
+import { isUndoing } from "../state.ts";
+import { interruptedThreads, rejoinThreads, resumeThread, runnable } from "../thread/resume.ts";
 import { spentLimit } from "./budget.ts";
 import { goalChart } from "./chart.ts";
 import { startVerification } from "./decide-claim.ts";
@@ -77,13 +79,15 @@ function resume(
   const threads = interruptedThreads(state, goal).filter(({ id }) => command.threadIds.includes(id));
   return [
     { type: "goal.resumed", at, goalId, options },
-    ...runnable(state, threads).map((thread) => resumeThread(thread, { batch: command.batch, goalId }, at)),
+    ...rejoinThreads(state, goal, at),
+    ...runnable(state, threads, goal).map((thread) => resumeThread(thread, { batch: command.batch, goalId }, at)),
   ];
 }
 
 export function decideGoal(state: State, command: GoalCommand, context: DecisionContext): Decision {
   const { goal } = state;
   const { now: at, spend } = context;
+  if (isUndoing(state)) return UNDO_RUNNING;
   if (command.type === "startGoal") return start(state, command, at);
   if (!goal) return NO_GOAL;
   switch (command.type) {
@@ -98,7 +102,7 @@ export function decideGoal(state: State, command: GoalCommand, context: Decision
       const spent = spentLimit(options.limits, spend, "edit");
       if (spent) return new Refusal("limit_spent", spent);
       const edited: WeftEvent = { type: "goal.edited", at, goalId: goal.id, objective, options };
-      return checkObjective(objective) ?? [edited, ...stopReviewer(state, goal, at)];
+      return checkObjective(objective) ?? [edited, ...rejoinThreads(state, goal, at), ...stopReviewer(state, goal, at)];
     }
     case "resumeGoal":
       return resume(state, goal, command, context);

@@ -19,7 +19,7 @@ export function readyMessages(state: State, inFlight: ReadonlySet<string>): Outb
 export function wakes(state: State, message: OutboxMessage): boolean {
   const goal = activeGoal(state);
   if (message.kind === "objective") return goal !== undefined && message.occasion !== "compacted";
-  if (message.kind === "verdict") return true;
+  if (message.kind === "verdict" || message.kind === "undo") return message.kind === "verdict";
   // What a stopped goal leaves behind must not start spending again.
   const { goalId } = message.thread;
   return message.kind !== "note" && (goalId === undefined || goalId === goal?.id);
@@ -51,4 +51,4 @@ export const canGather = (state: State, { messages, instruction }: Due): boolean
   state.open.size > 0 &&
   instruction !== "wrapUp" &&
   messages.length > 0 &&
-  messages.every(({ kind }) => kind === "report" || kind === "note");
+  messages.every(({ kind }) => kind === "report" || kind === "note" || kind === "undo");

@@ -13,12 +13,13 @@ export const threadMachine = setup({
 }).createMachine({
   id: "thread",
   initial: "queued",
-  on: { "thread.crash_settled": {} },
+  on: { "thread.crash_settled": {}, "thread.moved": {} },
   states: {
     queued: {
       tags: "open",
       on: {
         "thread.steered": {},
+        "thread.rejoined": {},
         "thread.started": "active",
         "thread.stopped": "stopped",
         "thread.orphaned": "orphaned",
@@ -30,6 +31,7 @@ export const threadMachine = setup({
       on: {
         "thread.steered": {},
         "thread.steer_read": {},
+        "thread.rejoined": {},
         "thread.noted": {},
         "thread.completed": "done",
         "thread.failed": "failed",
@@ -64,10 +66,11 @@ export const threadMachine = setup({
     },
     done: finished,
     failed: finished,
-    stopped: finished,
+    stopped: { ...finished, on: { ...finished.on, "thread.stop_confirmed": {} } },
     // Its host may still have been finishing when the session was reopened.
-    orphaned: { ...finished, on: { ...finished.on, "thread.completed": "done" } },
-    closed: {},
+    orphaned: { ...finished, on: { ...finished.on, "thread.stop_confirmed": {}, "thread.completed": "done" } },
+    // Only a thread with a worktree is ever resumed from here, so that closing strands no work.
+    closed: { on: { "thread.resumed": "queued" } },
   },
 });
 

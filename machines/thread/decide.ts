@@ -110,7 +110,9 @@ function resume(
   { batch, task, model }: ThreadCommand & { type: "resume" },
   context: DecisionContext,
 ): Decision {
-  const unfit = threads.find((thread) => !threadChart.can(thread, "thread.resumed"));
+  const unfit = threads.find(
+    (thread) => !threadChart.can(thread, "thread.resumed") || (thread.status === "closed" && !thread.spec.worktreeId),
+  );
   if (unfit && isOpen(unfit))
     return new Refusal("running", `${unfit.name} is ${unfit.status}. Steer it, or wait for it.`);
   if (unfit) return new Refusal("closed", `${unfit.name} is closed. Spawn a new thread.`);

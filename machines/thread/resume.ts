@@ -1,5 +1,5 @@
 import type { WeftEvent } from "../../reducers/entry.ts";
-import { type Goal, isOpen, type State, type Thread } from "../state.ts";
+import { activeGoal, type Goal, isFinished, isOpen, openThreads, type State, type Thread } from "../state.ts";
 
 const CONTINUE_TASK = "Carry on with your task from where you stopped. Check what is already done first.";
 
@@ -11,7 +11,7 @@ export function resumeThread(
   // An attempt that got no reply may never have been shown its prompt.
   const unheard = thread.attemptTurns === 0 && thread.status !== "done" ? thread.prompt : undefined;
   const prompt = [unheard, task].filter(Boolean).join("\n\n") || CONTINUE_TASK;
-  return { type: "thread.resumed", at, threadId: thread.id, task: prompt, isNewTask: !!task, ...rest };
+  return { type: "thread.resumed", at, threadId: thread.id, task: prompt, followUp: task || undefined, ...rest };
 }
 
 /** The step before this one in a chain, for as long as this one has yet to be handed its report. */
@@ -19,11 +19,15 @@ export const awaitedStep = (state: State, thread: Thread): Thread | undefined =>
   thread.turns === 0 ? state.threads.get(thread.after ?? "") : undefined;
 
 /** Those of `threads` that could run if resumed together. A chain step needs the one before it done or under way. */
-export function runnable(state: State, threads: readonly Thread[]): Thread[] {
+export function runnable(state: State, threads: readonly Thread[], goal = activeGoal(state)): Thread[] {
+  const isUnderWay = (thread: Thread): boolean =>
+    isOpen(thread) && (!thread.stop || (thread.goalId === goal?.id && returnsWithGoal(thread)));
   const ids = new Set(threads.map(({ id }) => id));
   const canRun = (thread: Thread): boolean => {
     const previous = awaitedStep(state, thread);
-    return !previous || previous.status === "done" || isOpen(previous) || (ids.has(previous.id) && canRun(previous));
+    return (
+      !previous || previous.status === "done" || isUnderWay(previous) || (ids.has(previous.id) && canRun(previous))
+    );
   };
   return threads.filter(canRun);
 }
@@ -41,4 +45,15 @@ export const interruptedThreads = (state: State, goal: Goal): Thread[] =>
         (thread.status === "stopped" || thread.status === "orphaned") &&
         returnsWithGoal(thread),
     ),
+    goal,
   );
+
+/** A goal that becomes active takes back those of its threads that were resumed without it. */
+export const rejoinThreads = (state: State, { id: goalId }: Goal, at: number): WeftEvent[] =>
+  openThreads(state)
+    .filter((thread) => !thread.goalId && thread.formerGoalId === goalId && !thread.stop)
+    .map(({ id: threadId }) => ({ type: "thread.rejoined", at, threadId, goalId }));
+
+/** A question outlives its process, and the answer brings the thread back. The model's does not undo the user's stop. */
+export const awaitsAnswer = (thread: Thread, from: "user" | "parent"): boolean =>
+  isFinished(thread) && !!thread.question && (from === "user" || thread.stoppedBy !== "user");

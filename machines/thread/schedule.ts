@@ -1,9 +1,19 @@
-import { isOpen, openMerges, openThreads, providerOf, type State, type Thread, type Worktree } from "../state.ts";
+import {
+  isOpen,
+  isUndoing,
+  openMerges,
+  openThreads,
+  providerOf,
+  type State,
+  type Thread,
+  type Worktree,
+} from "../state.ts";
 import { awaitedStep } from "./resume.ts";
 import type { Stop } from "./stop.ts";
 
 /** Why a queued thread has not started. */
-export type WaitReason = { kind: "chain" | "writer" | "coolDown" | "merge"; thread: Thread } | { kind: "slot" };
+export type WaitReason =
+  { kind: "chain" | "writer" | "coolDown" | "merge"; thread: Thread } | { kind: "slot" | "undo" };
 
 export interface Schedule {
   start: Thread[];
@@ -57,6 +67,7 @@ export function schedule(state: State, maxConcurrency: number): Schedule {
     const used = thread.spec.worktreeId ?? place;
     const merged = used && merges.find(({ spec }) => spec.worktreeId === used || spec.checkout === used);
     if (merged) return { kind: "merge", thread: merged };
+    if (needsLock(thread) && isUndoing(state)) return { kind: "undo" };
     const limited = coolingDown(backingOff, thread);
     if (limited) return { kind: "coolDown", thread: limited };
     return running.length + result.start.length >= maxConcurrency ? { kind: "slot" } : undefined;

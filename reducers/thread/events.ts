@@ -15,6 +15,8 @@ export const ThreadSpec = Type.Object({
   cwd: Type.String(),
   /** The Git root above `cwd`, or `cwd` itself. One writer works in it at a time. */
   checkout: Type.String(),
+  /** Whether that is the session's own checkout, which it follows to a new place. Absent in format 1. */
+  isOwnCheckout: Type.Optional(Type.Boolean()),
   /** `provider/id`. */
   model: Type.String(),
   thinking: Type.Enum(THINKING_LEVELS),
@@ -33,6 +35,8 @@ export const Report = Type.Object({
   /** The length of the whole report. */
   chars: Type.Number(),
   files: Texts,
+  /** What Weft adds about its worktree. */
+  notes: Type.Optional(Texts),
   /** Why the attempt ended early. */
   cause: Type.Optional(Type.String()),
 });
@@ -96,10 +100,16 @@ export const THREAD_EVENTS = {
   "thread.crash_settled": fields({}),
   "thread.resumed": fields({
     ...attempt,
-    /** False if `task` only asks it to go on. */
-    isNewTask: Type.Boolean(),
+    /** What is new in `task`, which may repeat an unheard one or only ask it to go on. */
+    followUp: Type.Optional(Type.String()),
     model: Type.Optional(Type.String()),
   }),
+  /** The user or the parent has stopped a thread that would have come back with its goal. */
+  "thread.stop_confirmed": fields({ by: StopCause }),
+  /** It was resumed by name while its goal was paused, and the goal is active again. */
+  "thread.rejoined": fields({ goalId: Type.String() }),
+  /** The session's checkout has been renamed, or this is a fork in another clone. */
+  "thread.moved": fields({ cwd: Type.String(), checkout: Type.String() }),
   "thread.closed": fields({}),
 };
 

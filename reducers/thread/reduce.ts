@@ -62,6 +62,8 @@ export interface ThreadData extends Attempt {
   /** What it was spawned to do, and the latest task that a resume has added. */
   readonly task: string;
   readonly followUp?: string;
+  /** The goal of an earlier attempt. */
+  readonly formerGoalId?: string;
   readonly crash?: Crash;
   readonly spec: ThreadSpec;
   readonly after?: string;
@@ -235,7 +237,13 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
         break;
       case "thread.stopped":
         endAttempt(thread, event);
+        if (overrules(event.by, thread.stoppedBy)) thread.stoppedBy = event.by;
+        break;
+      case "thread.stop_confirmed":
         thread.stoppedBy = event.by;
+        break;
+      case "thread.rejoined":
+        thread.goalId = event.goalId;
         break;
       case "thread.orphaned": {
         endAttempt(thread, event);
@@ -248,12 +256,16 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
         thread.crash = undefined;
         break;
       case "thread.resumed":
+        thread.formerGoalId = thread.goalId ?? thread.formerGoalId;
         Object.assign(thread, beginAttempt(thread.attempt + 1, "task", event));
-        if (event.isNewTask) thread.followUp = event.task;
+        thread.followUp = event.followUp ?? thread.followUp;
         if (event.model) thread.spec.model = event.model;
         break;
+      case "thread.moved":
+        Object.assign(thread.spec, { cwd: event.cwd, checkout: event.checkout });
+        break;
       case "thread.closed":
-        Object.assign(thread, { report: undefined, question: undefined, steers: [], steerIds: [] });
+        Object.assign(thread, { report: undefined, question: undefined, steers: [] });
         break;
       case "thread.spawned":
         break;

@@ -1,48 +1,74 @@
-import type { MergeEnd, WorktreeEvent } from "./events.ts";
+import type { MergeEnd, Position, WorktreeEvent } from "./events.ts";
 
 export interface WorktreeData {
   readonly id: string;
   readonly path: string;
   /** The session that may write to it. A fork makes its own. */
   readonly sessionId: string;
+  readonly store?: string;
+  /** The user's commit that the work began on. */
+  readonly commit?: string;
   /** What the checkout already has. A merge applies the difference from here. */
   readonly base: string;
   /** The work as it stood when the last attempt ended. */
   readonly head?: string;
+  readonly position?: Position;
+  /** The base before its merge, so that the work can still be shown. */
+  readonly mergedFrom?: string;
   /** Whether the recorded work differs from the base. */
   readonly hasChanges: boolean;
   /** The last launch in it that this branch knows of. If the folder has seen another since, it is another branch's. */
   readonly visit?: string;
-  /** Files that were handed back to the child with conflict markers. */
+  /** Files that were handed back to the child in conflict, and the tree in which it got them. */
   readonly marked: readonly string[];
+  readonly markedIn?: string;
   /** The latest merge: the thread that it was asked for, and how it ended. */
-  readonly merge?: { readonly threadId: string; readonly end?: MergeEnd };
+  readonly merge?: { readonly threadId: string; readonly branch?: string; readonly end?: MergeEnd };
 }
 
 export function createWorktree(event: WorktreeEvent & { type: "worktree.created" }): WorktreeData {
-  const { worktreeId: id, path, sessionId, base } = event;
-  return { id, path, sessionId, base, hasChanges: false, marked: [] };
+  const { worktreeId: id, path, sessionId, base, store, commit, visit } = event;
+  return { id, path, sessionId, base, store, commit, visit, hasChanges: false, marked: [] };
 }
 
 export function reduceWorktree(worktree: WorktreeData, event: WorktreeEvent): WorktreeData {
   const ended = (end: MergeEnd): WorktreeData => ({ ...worktree, merge: worktree.merge && { ...worktree.merge, end } });
   switch (event.type) {
-    case "worktree.created":
-      return { ...worktree, path: event.path, sessionId: event.sessionId, base: event.base };
+    case "worktree.created": {
+      const { path, sessionId, base, store, commit, visit = worktree.visit } = event;
+      return { ...worktree, path, sessionId, base, store, commit, visit };
+    }
     case "worktree.entered":
       return { ...worktree, visit: event.visit };
-    case "worktree.changed":
-      return { ...worktree, head: event.head, hasChanges: event.files.length > 0 };
-    case "worktree.rebased":
-      return { ...worktree, base: event.base, head: undefined, hasChanges: true, marked: event.files };
+    case "worktree.changed": {
+      const { base = worktree.base, head, position, files } = event;
+      return { ...worktree, base, head, position, hasChanges: files.length > 0 || position?.diverged === true };
+    }
+    case "worktree.rebased": {
+      const { base, head, files } = event;
+      return {
+        ...worktree,
+        base,
+        head,
+        hasChanges: head !== base,
+        marked: files,
+        markedIn: head,
+        mergedFrom: undefined,
+      };
+    }
     case "worktree.merge_requested":
-      return { ...worktree, merge: { threadId: event.threadId } };
+      return { ...worktree, merge: { threadId: event.threadId, branch: event.branch } };
     case "worktree.merge_started":
+    case "worktree.removed":
       return worktree;
     case "worktree.merge_refused":
     case "worktree.conflicted":
       return ended(event);
-    case "worktree.merged":
-      return { ...ended(event), base: event.base, head: event.base, hasChanges: false, marked: [] };
+    case "worktree.branched":
+      return { ...ended(event), hasChanges: false };
+    case "worktree.merged": {
+      const mergedFrom = worktree.store && (worktree.mergedFrom ?? worktree.base);
+      return { ...ended(event), base: event.base, head: event.base, mergedFrom, hasChanges: false, marked: [] };
+    }
   }
 }

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { isSetting, SETTINGS } from "../../effects/settings/schema.ts";
+import { recordMachine } from "../../machines/checkpoint/chart.ts";
 import { goalMachine } from "../../machines/goal/chart.ts";
 import { parentMachine } from "../../machines/parent/chart.ts";
 import { threadMachine } from "../../machines/thread/chart.ts";
@@ -34,8 +35,9 @@ test("the state diagrams in the docs are the machines'", async () => {
     chart(
       "Worktree",
       worktreeMachine,
-      "The first `worktree.created` creates it. `work` and `merge` are both in a state at all times.",
+      "The first `worktree.created` creates it. Its three parts run side by side.",
     ),
+    chart("The record of the files", recordMachine, "A session has one, which a new goal begins afresh."),
     chart(
       "The parent's loop",
       parentMachine,
@@ -66,7 +68,7 @@ test("the event reference in the docs is the schemas'", async () => {
 
 Generated from the schemas in \`reducers/\`, and checked by a test. [RPC](rpc.md) shows how to follow them.
 
-Every event also has \`type\`, \`at\` (milliseconds since 1970) and the id of its subject: \`goalId\`, \`threadId\` or \`worktreeId\`.
+Every event also has \`type\`, \`at\` (milliseconds since 1970) and, unless it is about checkpoints, the id of its subject: \`goalId\`, \`threadId\` or \`worktreeId\`.
 Clients should ignore fields that they do not know.
 
 | Type | Other fields |

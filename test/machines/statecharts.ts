@@ -6,7 +6,7 @@ export function transitionsOf(node) {
   return [...own, ...Object.values(node.states).flatMap(transitionsOf)];
 }
 
-const MACHINE_PREFIX = /^(goal|thread|worktree)\./;
+const MACHINE_PREFIX = /^(goal|thread|worktree|checkpoint)\./;
 
 /** `xstate.after.gather.parent.…` is "after gather". */
 export const labelOf = (event) => event.replace(/^xstate\.after\.(\w+).*/, "after $1").replace(MACHINE_PREFIX, "");

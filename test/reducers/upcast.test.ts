@@ -32,7 +32,7 @@ test("format 1's reviews, orphans and resumes get their enums", () => {
     "crash",
     "branch",
   ]);
-  expect([carryOn, "More."].map((task) => upcast(resumed(task)).isNewTask)).toEqual([false, true]);
+  expect([carryOn, "More."].map((task) => upcast(resumed(task)).followUp)).toEqual([undefined, "More."]);
 });
 
 test("a receipt of format 1 counts for whichever question is in its slot, and one of format 2 only for its own", () => {

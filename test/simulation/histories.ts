@@ -11,7 +11,7 @@ import {
   hold,
 } from "./invariants.ts";
 import { SimWorld } from "./sim-world.ts";
-import { deliverAll, endCheck, endMerge, respond, STEPS } from "./steps.ts";
+import { deliverAll, endCheck, endMerge, endUndo, respond, STEPS } from "./steps.ts";
 
 const NAMES = Object.entries(STEPS).flatMap(([name, [weight]]) => Array(weight).fill(name));
 
@@ -35,8 +35,9 @@ class Step {
     await STEPS[this.name][1](world, this.n, scheduler);
     await world.settle();
     checkAlways(world, highWater, scheduler.count());
-    const { goal, threads, worktrees } = world.store.state;
+    const { goal, threads, worktrees, record } = world.store.state;
     noteRest("goal", goal?.value);
+    noteRest("record", record.value);
     noteRest("parent", world.loop.snapshot.value);
     for (const { value } of threads.values()) noteRest("thread", value);
     for (const { value } of worktrees.values()) noteRest("worktree", value);
@@ -74,6 +75,7 @@ async function drain(world, scheduler) {
     for (const child of io.alive) io.step(Object.assign(child, { asking: false }), "finish", 1);
     endCheck(world, 1);
     endMerge(world, 0);
+    endUndo(world, 0);
     await deliverAll(scheduler);
     await world.clock.advance(5000, 200);
     await world.settle();
@@ -102,9 +104,9 @@ export const histories = fc.asyncProperty(steps, fc.scheduler(), async (commands
   checkDeliveries(world, true);
   world.close();
   await world.settle();
-  const { processes, lockOwners, checks, spareHosts } = world.io;
+  const { processes, lockOwners, checks, spareHosts, recorders } = world.io;
   hold(
-    processes.size + lockOwners.size + checks.size + spareHosts + world.clock.timers.size === 0,
+    processes.size + lockOwners.size + checks.size + spareHosts + recorders + world.clock.timers.size === 0,
     "nothing outlives the session",
   );
 });

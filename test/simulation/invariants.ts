@@ -18,8 +18,12 @@ function checkProcesses({ store: { state, readOnly }, io }) {
   const places = [
     ...writers.map(({ spec }) => spec.worktreeId ?? spec.checkout),
     ...[...io.merges].flatMap(({ worktree }) => [worktree.id, "/p"]),
+    ...[...io.undos].map(() => "/p"),
   ];
-  hold(new Set(places).size === places.length, "one writer or merge per checkout");
+  hold(new Set(places).size === places.length, "one writer, merge or undo per checkout");
+  hold(io.undos.size === 0 || !activeGoal(state), "no goal works under an undo");
+  const isWritten = activeGoal(state) || writers.some(({ spec }) => !spec.worktreeId);
+  hold(readOnly || !isWritten || io.recorders === 1, "whatever writes in the checkout is recorded");
   const owners = [...writers.filter(({ spec }) => !spec.worktreeId), ...[...io.merges].map(({ worktree }) => worktree)];
   hold(readOnly || owners.every(({ id }) => io.lockOwners.has(id)), "whoever writes in the checkout holds its lock");
   for (const { id, thread } of io.alive) {
@@ -71,6 +75,10 @@ export function checkAlways(world, highWater, pendingMessages) {
   const { store, loop, pi, io } = world;
   checkProcesses(world);
   if (store.readOnly) return;
+  hold(
+    store.state.checkpoints.every(({ number }, index) => number === index),
+    "checkpoints are numbered without a gap",
+  );
   checkSpend(world, highWater);
   checkGoalMoves(world, pendingMessages);
   const goal = activeGoal(store.state);

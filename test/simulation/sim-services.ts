@@ -7,17 +7,19 @@ const report = (text, cause) => ({ text, chars: text.length, files: [], cause })
 
 /**
  * The supervisor's I/O. Children do what the history says, behind a channel that delays, reorders and repeats.
- * Checks and merges run until the history ends them.
+ * Checks, merges and undos run until the history ends them.
  */
 export class SimServices {
   /** By launch id. */
   processes = new Map();
   checks = new Set();
   merges = new Set();
+  undos = new Set();
+  recorders = 0;
   lockOwners = new Set();
   saved = new Map();
   spareHosts = 0;
-  /** How many launches, checks and merges there have been. */
+  /** How many launches, checks, merges and undos there have been. */
   started = 0;
   /** Another Pi holds every checkout that this one does not. */
   foreignLock = false;
@@ -56,11 +58,25 @@ export class SimServices {
     return new Promise((resolve) => this.later(() => resolve({ ...reviewer, spec: { ...SPEC, deadlineMs: 60_000 } })));
   }
 
-  merge(_thread, worktree) {
-    const merge = { ...Promise.withResolvers(), worktree };
+  merge({ spec }) {
+    const merge = { ...Promise.withResolvers(), worktree: { id: spec.worktreeId } };
     this.started++;
     this.merges.add(merge);
     return merge.promise.finally(() => this.merges.delete(merge));
+  }
+
+  cleanUp = () => new Promise((resolve) => this.later(() => resolve([{ type: "worktree.removed" }])));
+
+  record() {
+    this.recorders++;
+    return () => this.recorders--;
+  }
+
+  undo() {
+    const undo = Promise.withResolvers();
+    this.started++;
+    this.undos.add(undo);
+    return undo.promise.finally(() => this.undos.delete(undo));
   }
 
   keepSpareHost() {
@@ -81,7 +97,13 @@ export class SimServices {
     this.processes.set(id, child);
     if (isNew) {
       this.started++;
-      this.#changeWorktree(thread, { type: "worktree.created", path: "/w", sessionId: "s", base: "b" });
+      this.#changeWorktree(thread, {
+        type: "worktree.created",
+        path: "/w",
+        sessionId: this.world.session.id,
+        store: "s",
+        base: "b",
+      });
       this.#changeWorktree(thread, { type: "worktree.entered", visit: id });
     }
     return {
@@ -94,7 +116,7 @@ export class SimServices {
   }
 
   #changeWorktree({ spec: { worktreeId } }, change) {
-    if (worktreeId) this.world.store.dispatch({ type: "updateWorktree", worktreeId, change });
+    if (worktreeId) this.world.store.dispatch({ type: "updateWorktree", worktreeId, changes: [change] });
   }
 
   tell(child, event, times = 1) {

@@ -78,7 +78,7 @@ export class SimWorld {
   }
 
   reload() {
-    if (!this.pi.ctx.isIdle() || this.io.merges.size > 0) return;
+    if (!this.pi.ctx.isIdle() || this.io.merges.size + this.io.undos.size > 0) return;
     const { halted } = this.store;
     const isHeld = this.loop.is("held");
     this.io.handingOver = true;
@@ -93,6 +93,7 @@ export class SimWorld {
     this.close();
     this.generation++;
     this.io.merges.clear();
+    this.io.undos.clear();
     this.session = source.reopen(forkAt);
     this.#open("opened");
     if (forkAt) carrySpend(this.store, source.entries);
@@ -106,7 +107,7 @@ export class SimWorld {
       isReady = true;
     }, this.fail);
     for (await this.settle(); !isReady; await this.settle()) {
-      for (const merge of this.io.merges) merge.reject(new Error("Git failed."));
+      for (const change of [...this.io.merges, ...this.io.undos]) change.reject(new Error("Git failed."));
       if (patience) await patience();
       await this.clock.advance(5000, 1000);
     }

@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { recordMachine } from "../../machines/checkpoint/chart.ts";
 import { goalMachine } from "../../machines/goal/chart.ts";
 import { parentMachine } from "../../machines/parent/chart.ts";
 import { threadMachine } from "../../machines/thread/chart.ts";
@@ -20,6 +21,8 @@ const PASSING = [
 
 test("3,000 seeded histories keep every invariant, and rest in every state", { timeout: 240_000 }, async () => {
   await fc.assert(histories, { seed: 2027, numRuns: 3000 });
-  const states = [goalMachine, threadMachine, worktreeMachine, parentMachine].flatMap(({ root }) => leavesOf(root));
+  const states = [goalMachine, threadMachine, worktreeMachine, recordMachine, parentMachine].flatMap(({ root }) =>
+    leavesOf(root),
+  );
   expect(states.filter((state) => !restedIn.has(state) && !PASSING.includes(state))).toEqual([]);
 });

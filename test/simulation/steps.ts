@@ -32,11 +32,9 @@ function spawn(world, n) {
 }
 
 function interrupt(world, n, by) {
-  const threadId = someThread(world, n >> 1, ({ status }) => status === "active");
-  const wasOpen = world.store.state.open.has(threadId);
+  const threadId = someThread(world, n >> 2, ({ status }) => (status === "active") === (n % 4 !== 3));
   world.store.dispatch({ type: "interrupt", threadIds: [threadId], by, reason: "stop", force: n % 2 === 0 });
-  if (wasOpen && !world.store.readOnly)
-    world.session.add({ type: "custom", customType: "interrupted", data: threadId });
+  if (!world.store.readOnly) world.session.add({ type: "custom", customType: "interrupted", data: threadId });
 }
 
 const resume = (world, n) =>
@@ -101,9 +99,26 @@ export function endMerge({ io }, n) {
   const ends = [
     { type: "worktree.merged", base: "h", files: ["f"], fileCount: 1 },
     { type: "worktree.conflicted", files: ["f"] },
+    { type: "worktree.branched", branch: "b", commit: "c" },
     { type: "worktree.merge_refused", code: "conflict", reason: "no" },
   ];
-  for (const merge of io.merges) n % 8 === 7 ? merge.reject(new Error("Git failed.")) : merge.resolve(pick(ends, n));
+  for (const merge of io.merges) n % 8 === 7 ? merge.reject(new Error("Git failed.")) : merge.resolve([pick(ends, n)]);
+}
+
+function checkpoint({ store }, n) {
+  const { goal, checkpoints } = store.state;
+  const taken = { tree: `tree${n}`, by: pick(["goal", "user"], n), files: 1, added: 1, removed: 0, store: "s" };
+  store.dispatch({ type: "addCheckpoints", goalId: goal?.id, after: checkpoints.at(-1)?.tree, checkpoints: [taken] });
+}
+
+function undo(world, n) {
+  checkpoint(world, n);
+  world.store.dispatch({ type: "startUndo", number: 0, from: `tree${n}`, to: "tree0" });
+}
+
+export function endUndo({ io }, n) {
+  const undone = { type: "checkpoint.undone", files: ["f"], fileCount: 1, leftAlone: [] };
+  for (const undo of io.undos) n % 4 === 3 ? undo.reject(new Error("Disk full.")) : undo.resolve(undone);
 }
 
 export const deliverAll = async (scheduler) => {
@@ -224,6 +239,9 @@ export const STEPS = {
   ],
   checkEnds: [2, endCheck],
   mergeEnds: [2, endMerge],
+  filesChange: [1, ({ io, store }, n) => io.recorders > 0 && checkpoint({ store }, n)],
+  userUndoes: [1, undo],
+  undoEnds: [3, endUndo],
   time: [3, (world, n) => world.clock.advance(pick([50, 300, 2000, 10_000, 50_000], n))],
   compact: [1, (world) => void world.pi.compact().catch(world.fail)],
   foreignLock: [

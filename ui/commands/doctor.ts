@@ -1,4 +1,4 @@
-import { VERSION } from "@earendil-works/pi-coding-agent";
+import { formatSize, VERSION } from "@earendil-works/pi-coding-agent";
 import { guidanceSubject, readGuidance } from "../../effects/context/guidance.ts";
 import { describeHook, hooksSubject } from "../../effects/hooks/approved.ts";
 import { findHookFile } from "../../effects/hooks/hook-file.ts";
@@ -13,6 +13,7 @@ import { trustOf } from "../../effects/session/trust.ts";
 import { readPiSettings } from "../../effects/settings/pi-settings.ts";
 import { chooseFallbacks, chooseModel, modelKey } from "../../effects/threads/choose-model.ts";
 import { chooseTools, mcpReady } from "../../effects/threads/choose-tools.ts";
+import { storeSizes } from "../../effects/worktrees/prune.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { formatDuration, indented } from "../../reducers/text.ts";
 import type { CommandContext } from "./handler.ts";
@@ -110,6 +111,7 @@ export async function doctorText({ session, loader }: CommandContext): Promise<s
         ),
       ],
     ],
+    ["Stores of files", (await storeSizes()).map(({ folder, bytes }) => `${folder}: ${formatSize(bytes)}`)],
     ["Hooks", hooks],
     ["Personal guidance", guidance],
     ["What Weft needs beyond Pi's documented interface", checkInternals(session.pi, session.ctx).map(internalLine)],

@@ -49,6 +49,8 @@ async function planResume({ session, store, request }: Planning, goal: Goal): Pl
 
 async function planEdit({ session: { ctx }, store, request: { text, options } }: Planning, goal: Goal): Plan {
   if (text.trim()) return { type: "editGoal", objective: text, options };
+  if (Object.keys({ ...options, ...options.limits }).length > 1)
+    return { type: "editGoal", objective: goal.objective, options };
   // Before the editor opens, so that no typing is lost to a refusal.
   const trial = store.consider({ type: "editGoal", objective: goal.objective, options });
   if (trial instanceof Refusal) return trial;
@@ -84,7 +86,7 @@ const CONFIRMATIONS = {
   pause: "Goal paused.",
   resume: "Goal resumed.",
   clear: "Goal cleared.",
-  edit: "Objective changed.",
+  edit: "Goal changed.",
 };
 
 export async function goalCommand({ session, loader }: CommandContext, args: string): Promise<Reply> {

@@ -22,8 +22,14 @@ export interface Reply {
   message: string;
   /** The terminal shows this already, as an entry of the log. */
   shown?: boolean;
+  /** More fields for the `--json` answer. */
+  data?(): Promise<object>;
+  /** What print mode writes in place of the message, exactly. */
+  bytes?(): Promise<Buffer>;
   /** For print and JSON modes, where 0 for success and 1 for failure will not do. */
   exitStatus?: number;
+  /** In the terminal, the real reply, which is still to come. */
+  later?: Promise<Reply>;
   /** A step that ends the session, such as a reload, and so must come after the reply. */
   afterwards?(): Promise<unknown> | undefined;
 }

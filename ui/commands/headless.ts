@@ -27,7 +27,9 @@ export async function answerScript(
     .slice(branch.findIndex(({ id }) => id === leafBefore) + 1)
     .some((entry) => entry.type === "message" && entry.message.role === "assistant");
   const isAnswer = reply.ok && !modelSpoke && (mode === "print" || reply.code === "state");
-  if (json || isAnswer) await printToStdout(`${withoutControls(json ?? reply.message)}\n`);
+  // A patch is not for a terminal, where its bytes could be control codes.
+  if (!json && isAnswer && reply.bytes && !process.stdout.isTTY) await printToStdout(await reply.bytes());
+  else if (json || isAnswer) await printToStdout(`${withoutControls(json ?? reply.message)}\n`);
   else session.user.notify(reply.message);
   const isThis = (prompt: string): boolean =>
     prompt.startsWith(`/${name}`) && prompt.replace(/^\S+/, "").trim() === args.trim();

@@ -20,7 +20,7 @@ const COMMANDS: Record<string, [description: string, run: CommandHandler]> = {
     from(loadGoal, "goalCommand"),
   ],
   subagents: ["Watch and control threads", from(loadThreads, "threadsCommand")],
-  weft: ["Weft's log and state, and its upkeep", from(loadReports, "weftCommand")],
+  weft: ["Weft's log, diff, undo and upkeep", from(loadReports, "weftCommand")],
   init: ["Write a short AGENTS.md for this repository", from(loadInit, "initCommand")],
   variants: ["Choose a thinking level", from(loadSmall, "variantsCommand")],
   clear: ["Start a new session", from(loadSmall, "clearCommand")],

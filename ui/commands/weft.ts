@@ -3,6 +3,7 @@ import { type CommandHandler, done, refused } from "./handler.ts";
 
 const loadLog = lazy(() => import("../views/log.ts"));
 const loadDoctor = lazy(() => import("./doctor.ts"));
+const loadFiles = lazy(() => import("./files.ts"));
 const loadPrune = lazy(() => import("./prune.ts"));
 const loadThreads = lazy(() => import("./subagents.ts"));
 
@@ -20,13 +21,27 @@ export const WEFT_ACTIONS: Record<string, { takes?: string; meaning: string; run
     meaning: "The goal and the threads, as JSON",
     run: async ({ loader }) => done(JSON.stringify(loader.snapshot()), { code: "state" }),
   },
+  checkpoints: {
+    meaning: "When the files changed, how much, and by whom",
+    run: async (...args) => (await loadFiles()).checkpointsCommand(...args),
+  },
+  diff: {
+    takes: "[<from> [<to>]]",
+    meaning: "What the goal has changed, or between two checkpoints",
+    run: async (...args) => (await loadFiles()).diffCommand(...args),
+  },
+  undo: {
+    takes: "[--yes] [<n>]",
+    meaning: "Take back the goal's changes since a checkpoint, start or passing",
+    run: async (...args) => (await loadFiles()).undoCommand(...args),
+  },
   doctor: {
     meaning: "Roles, models, tools, hooks and settings as Weft sees them",
     run: async (context) => done(await (await loadDoctor()).doctorText(context)),
   },
   prune: {
     takes: "[days]",
-    meaning: "Delete old transcripts and merged worktrees",
+    meaning: "Delete old transcripts, stores and merged worktrees",
     run: async (...args) => (await loadPrune()).pruneCommand(...args),
   },
   threads: {
@@ -39,7 +54,7 @@ export const WEFT_ACTIONS: Record<string, { takes?: string; meaning: string; run
 const USAGE = [
   "Usage: /weft <action>",
   ...Object.entries(WEFT_ACTIONS).map(
-    ([name, { takes = "", meaning }]) => `  ${`${name} ${takes}`.padEnd(14)}${meaning}`,
+    ([name, { takes = "", meaning }]) => `  ${`${name} ${takes}`.padEnd(22)}${meaning}`,
   ),
 ].join("\n");
 

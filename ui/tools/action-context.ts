@@ -1,8 +1,11 @@
+import type { Range } from "../../effects/files/history.ts";
+import type { Recorder } from "../../effects/files/recorder.ts";
 import type { Store } from "../../effects/log/store.ts";
 import type { ParentLoop } from "../../effects/parent/loop.ts";
 import type { Wording } from "../../effects/parent/report-text.ts";
 import type { Uses } from "../../effects/session/session.ts";
 import type { ThreadMonitor } from "../../effects/threads/monitor.ts";
+import type { Worktrees } from "../../effects/worktrees/worktrees.ts";
 import type { Refusal } from "../../machines/decision.ts";
 import type { OutboxMessage, Thread } from "../../machines/state.ts";
 import type { ThreadRequest } from "./thread-schema.ts";
@@ -21,6 +24,8 @@ export interface Threads {
   loop: ParentLoop;
   monitor: ThreadMonitor;
   wording: Wording;
+  recorder: Recorder;
+  worktrees: Worktrees;
 }
 
 export interface ActionContext extends Threads {
@@ -34,6 +39,8 @@ export interface Result {
   threads?: readonly Thread[];
   /** The outbox messages that the text holds. */
   messages?: readonly OutboxMessage[];
+  /** The diff that the text shows. */
+  range?: Range;
   /** The action only looked. */
   looked?: boolean;
   patient?: boolean;

@@ -7,8 +7,10 @@ import type { ParentLoop } from "../../effects/parent/loop.ts";
 import type { Wording } from "../../effects/parent/report-text.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { CLAIM_STATUSES, type ClaimCommand } from "../../machines/goal/decide-claim.ts";
-import { activeGoal, type OutboxMessage } from "../../machines/state.ts";
+import type { State } from "../../machines/state.ts";
+import { activeGoal, type OutboxMessage, unmergedThreads } from "../../machines/state.ts";
 import { LIMITS } from "../../reducers/limits.ts";
+import { nameList } from "../../reducers/text.ts";
 
 interface Answer {
   accepted: boolean;
@@ -16,10 +18,14 @@ interface Answer {
   messages?: OutboxMessage[];
 }
 
-const accepted = (status: string): Answer => ({
-  accepted: true,
-  text: `The goal is ${status}. Give the user a short closing message, without further tool calls.`,
-});
+function accepted(status: string, state: State): Answer {
+  const unmerged = unmergedThreads(state).map(({ name }) => name);
+  const rest = unmerged.length > 0 ? ` Say that the work of ${nameList(unmerged)} is not merged.` : "";
+  return {
+    accepted: true,
+    text: `The goal is ${status}. Give the user a short closing message, without further tool calls.${rest}`,
+  };
+}
 
 async function claim(
   store: Store,
@@ -35,7 +41,7 @@ async function claim(
     return { accepted: false, text };
   }
   await until(store, ({ goal }) => goal?.phase !== "verifying", { signals: [signal] });
-  if (store.state.goal?.status === command.status) return accepted(command.status);
+  if (store.state.goal?.status === command.status) return accepted(command.status, store.state);
   const verdict = signal?.aborted ? undefined : loop.unread().find((message) => message.kind === "verdict");
   if (!verdict)
     return { accepted: false, text: `Verification was cut short. ${store.state.goal?.reason ?? ""}`.trim() };

@@ -1,14 +1,15 @@
 import { mergeAndWait } from "../../effects/threads/merge.ts";
 import { Refusal } from "../../machines/decision.ts";
 import type { Thread } from "../../machines/state.ts";
-import { clip, plural } from "../../reducers/text.ts";
+import { worktreeOf } from "../../machines/state.ts";
+import { formatLines, nameList, plural } from "../../reducers/text.ts";
 import type { ActionContext, Result } from "./action-context.ts";
 
 export async function merge(
-  { store, loop, monitor, caller }: ActionContext,
+  { store, loop, monitor, request, caller }: ActionContext,
   thread: Thread,
 ): Promise<Result | Refusal> {
-  const end = await mergeAndWait(store, monitor, thread, [caller.signal, loop.userInput]);
+  const end = await mergeAndWait(store, monitor, thread, request.branch, [caller.signal, loop.userInput]);
   if (end instanceof Refusal) return end;
   switch (end.type) {
     case "worktree.merge_refused":
@@ -18,10 +19,23 @@ export async function merge(
         "conflict",
         `Nothing was changed. Conflicts in: ${end.files.join(", ")}. Resume ${thread.name}, which then resolves them on the current checkout, and merge again.`,
       );
-    case "worktree.merged":
-      if (end.fileCount === 0) return { text: `Nothing to merge: the checkout has all of ${thread.name}'s work.` };
+    case "worktree.branched":
       return {
-        text: `Merged ${plural(end.fileCount, "file")} from ${thread.name}: ${clip(end.files.join(", "), 2000)}`,
+        text: `${thread.name}'s work is the new branch ${end.branch}, at ${end.commit.slice(0, 10)}. The files and the current branch are unchanged.`,
       };
+    case "worktree.merged": {
+      const { fileCount, files, added = 0, removed = 0, leftAlone = [], leftOut = [] } = end;
+      const path = worktreeOf(store.state, thread)?.path;
+      const lines = [
+        fileCount > 0
+          ? `Merged ${plural(fileCount, "file")} from ${thread.name}: ${nameList(files, fileCount, 50)} (${formatLines({ added, removed })}). Nothing was committed.`
+          : `Nothing to merge${leftAlone.length + leftOut.length > 0 ? "" : `: the checkout has all of ${thread.name}'s work`}.`,
+        leftAlone.length > 0 &&
+          `Left alone, since the checkout has its own, unrecorded: ${nameList(leftAlone)}. The thread's are in ${path}.`,
+        leftOut.length > 0 &&
+          `Not merged, being ignored or links into the checkout: ${nameList(leftOut)}. They are in ${path}.`,
+      ];
+      return { text: lines.filter(Boolean).join("\n") };
+    }
   }
 }

@@ -1,7 +1,10 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Range } from "../../effects/files/history.ts";
 import type { CallMarks } from "../../effects/log/calls.ts";
 import { receiptFor } from "../../effects/log/facts.ts";
 import type { Receipt } from "../../effects/log/names.ts";
 import { messagesText, reportText } from "../../effects/parent/report-text.ts";
+import { setSequential } from "../../effects/pi/live-session.ts";
 import { newId } from "../../effects/threads/plan.ts";
 import { wholeReport } from "../../effects/threads/reports.ts";
 import { Refusal } from "../../machines/decision.ts";
@@ -16,11 +19,12 @@ import {
 } from "../../machines/state.ts";
 import { isAwaited } from "../../machines/thread/decide.ts";
 import { findThread } from "../../machines/thread/find.ts";
-import { runnable } from "../../machines/thread/resume.ts";
+import { awaitsAnswer, runnable } from "../../machines/thread/resume.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, head } from "../../reducers/text.ts";
 import { threadDetails, threadLine, threadList } from "../views/thread-text.ts";
 import type { Action, ActionContext, Caller, Result, Threads } from "./action-context.ts";
+import { diff } from "./diff-action.ts";
 import { merge } from "./merge-action.ts";
 import { resumeThreads, spawn } from "./start-actions.ts";
 import type { ActionName, ThreadRequest } from "./thread-schema.ts";
@@ -36,6 +40,7 @@ interface Answer {
   code: string;
   message: string;
   details?: ThreadDetails;
+  range?: Range;
 }
 
 /** A safe stop that has no tool to wait for takes a moment, and its partial report is worth that moment. */
@@ -124,8 +129,7 @@ function steer(context: ActionContext, thread: Thread): Outcome {
       "no_message",
       `steer needs a message, as in {"action":"steer","threadId":"${thread.name}","message":"…"}.`,
     );
-  // A question outlives its process, and the answer brings the thread back.
-  if (isFinished(thread) && thread.question)
+  if (awaitsAnswer(thread, context.caller.byModel ? "parent" : "user"))
     return resumeThreads(context, [thread], `The answer to your question: ${message}`);
   const decision = context.store.dispatch({ type: "steer", threadId: thread.id, steerId: newId(), message });
   if (decision instanceof Refusal) return decision;
@@ -140,20 +144,20 @@ function steer(context: ActionContext, thread: Thread): Outcome {
 async function interrupt(context: ActionContext, threads: readonly Thread[]): Promise<Result | Refusal> {
   const { store, request, caller } = context;
   const open = threads.filter(isOpen);
-  if (open.length === 0)
-    return {
-      text: threads.map((thread) => threadLine(context, thread)).join("\n") || "No thread is running.",
-      looked: true,
-    };
   const reason = `${caller.byModel ? "The parent" : "The user"} ${request.force ? "killed" : "interrupted"} it.`;
   const decision = store.dispatch({
     type: "interrupt",
-    threadIds: open.map(({ id }) => id),
+    threadIds: threads.map(({ id }) => id),
     by: caller.byModel ? "parent" : "user",
     reason,
     force: request.force === true,
   });
-  return decision instanceof Refusal ? decision : { ...(await waitFor(context, open, STOP_WAIT_MS)), looked: false };
+  if (decision instanceof Refusal) return decision;
+  if (open.length > 0) return { ...(await waitFor(context, open, STOP_WAIT_MS)), looked: false };
+  const kept = threads.filter(({ id }) => decision.some((event) => "threadId" in event && event.threadId === id));
+  if (kept.length > 0) return { text: `Stopped already, and will not come back with the goal: ${names(kept)}.` };
+  const [only, ...others] = threads;
+  return { text: only && others.length === 0 ? threadLine(context, only) : "No thread is running.", looked: true };
 }
 
 function resumeAll(context: ActionContext): Outcome {
@@ -175,7 +179,10 @@ function close({ store }: ActionContext, threads: readonly Thread[]): Result | R
   const decision = store.dispatch({ type: "close", threadIds: threads.map(({ id }) => id) });
   if (decision instanceof Refusal) return decision;
   const unmerged = threads.filter((thread) => hasUnmergedWork(store.state, thread));
-  const kept = unmerged.length > 0 ? ` The worktrees of ${names(unmerged)} are kept, and can still be merged.` : "";
+  const kept =
+    unmerged.length > 0
+      ? ` The worktrees of ${names(unmerged)} hold unmerged work. They are kept, and can still be merged or resumed.`
+      : "";
   return {
     text: threads.length > 0 ? `Closed ${names(threads)}.${kept}` : "No thread is finished.",
     looked: decision.length === 0,
@@ -198,10 +205,11 @@ const HANDLERS: Record<ActionName, Action> = {
   steer: targeted(steer),
   interrupt: targeted(
     (context, thread) => interrupt(context, [thread]),
-    (context) => interrupt(context, openThreads(context.store.state)),
+    (context) => interrupt(context, everyThread(context)),
   ),
   collect: targeted(collectOne, collectAll),
   resume: targeted((context, thread) => resumeThreads(context, [thread], context.request.task), resumeAll),
+  diff: targeted(diff),
   merge: targeted(merge),
   close: targeted(
     (context, thread) => close(context, [thread]),
@@ -216,14 +224,24 @@ const HANDLERS: Record<ActionName, Action> = {
 /** Carries out a request. The tool, the slash command and the panel all come through here. */
 export async function perform(
   session: ActionContext["session"],
-  { store, loop, monitor, wording }: Threads,
+  { store, loop, monitor, wording, recorder, worktrees }: Threads,
   request: ThreadRequest,
   caller: Caller,
 ): Promise<Answer> {
   store.sync();
-  const result = await HANDLERS[request.action]({ session, store, loop, monitor, wording, request, caller });
+  const result = await HANDLERS[request.action]({
+    session,
+    store,
+    loop,
+    monitor,
+    wording,
+    recorder,
+    worktrees,
+    request,
+    caller,
+  });
   if (result instanceof Refusal) return { ok: false, code: result.code, message: result.message };
-  const { text, threads = [], messages = [], looked, patient } = result;
+  const { text, threads = [], messages = [], looked, patient, range } = result;
   const details = {
     threadIds: [...new Set(threads.map(({ id }) => id))],
     ...receiptFor(messages),
@@ -231,5 +249,15 @@ export async function perform(
     resultVaries: true,
     patient: looked && patient,
   };
-  return { ok: true, code: "ok", message: text, details };
+  return { ok: true, code: "ok", message: text, details, range };
+}
+
+/** The calls of a response run side by side, unless one is a merge: those after it must see the merged files. */
+export function orderMerges(pi: ExtensionAPI, threadTool: string): void {
+  pi.on("message_end", ({ message }) => {
+    const calls = message.role === "assistant" ? message.content.filter((block) => block.type === "toolCall") : [];
+    const own = calls.filter(({ name }) => name === threadTool);
+    const hasMerge = own.some((call) => String(call.arguments.action).trim().toLowerCase() === "merge");
+    if (own.length > 0 && calls.length > 1) setSequential(pi, threadTool, hasMerge);
+  });
 }

@@ -32,6 +32,7 @@ export const FIELDS = {
   timeoutMs: "amount",
   force: "flag",
   offset: "amount",
+  branch: "text",
   agentScope: ["user", "project", "both"],
   writerConcurrency: "amount",
 } as const satisfies Record<string, FieldKind>;
@@ -49,7 +50,7 @@ export interface ActionSpec {
   /** How `/subagents` takes it: the field of the first word and of the rest, and how to show that. */
   command: { first?: Field; rest?: Field; usage: string };
   /** The threads that completion offers. */
-  offers?: "any" | "open" | "finished" | "mergeable";
+  offers?: "any" | "open" | "finished" | "writers" | "mergeable";
 }
 
 export const ITEM_KEYS = Object.keys(ITEM_FIELDS) as Field[];
@@ -92,10 +93,16 @@ export const ACTIONS = {
     command: { first: "threadId", rest: "task", usage: "<thread | all> [task]" },
     offers: "finished",
   },
+  diff: {
+    fields: ["threadId", "offset"],
+    help: "a writer's changes",
+    command: { first: "threadId", rest: "offset", usage: "<thread> [offset]" },
+    offers: "writers",
+  },
   merge: {
-    fields: ["threadId"],
-    help: "applies a worktree",
-    command: { first: "threadId", usage: "<thread>" },
+    fields: ["threadId", "branch"],
+    help: "applies a worktree to the files, uncommitted; with branch, makes that new branch instead",
+    command: { first: "threadId", usage: "<thread> [--branch <name>]" },
     offers: "mergeable",
   },
   close: {

@@ -53,5 +53,5 @@ export function registerThreadTool(
     },
   });
   warmOnIntent(session, loader);
-  loader.whenLoaded(loadActions);
+  loader.whenLoaded(async () => (await loadActions()).orderMerges(session.pi, loader.threadTool));
 }

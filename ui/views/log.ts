@@ -1,7 +1,7 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { toLogEntry } from "../../effects/log/facts.ts";
 import type { Store } from "../../effects/log/store.ts";
-import { hasUnmergedWork, type State, type Thread } from "../../machines/state.ts";
+import { isOpen, type State, type Thread, unmergedThreads } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import { clip, formatCost, formatTokens, indented, plural } from "../../reducers/text.ts";
 import { goalSummary } from "./goal-text.ts";
@@ -66,6 +66,7 @@ function nextSteps(state: State, threads: readonly Thread[]): string[] {
       .filter((thread) => thread.status !== "closed" && applies(thread))
       .slice(-10)
       .map(({ name }) => step(name));
+  const unmerged = unmergedThreads(state).filter((thread) => !isOpen(thread));
   const causes = {
     limit: "Raise the limit to go on, as in /goal resume --max-cost 10.",
     overrun: "See to what held up the turn, then /goal resume.",
@@ -76,7 +77,10 @@ function nextSteps(state: State, threads: readonly Thread[]): string[] {
     active: "Nothing: the goal is at work. /goal pause stops it.",
     paused: causes[goal?.pauseCause ?? ""] ?? "/goal resume goes on, together with the goal's interrupted threads.",
     blocked: "Remove the blocker, then /goal resume.",
-    complete: "Look over the changes; the goal needs nothing more.",
+    complete:
+      unmerged.length > 0
+        ? "The goal is complete, but this work is not in the checkout:"
+        : "Look over the changes with /weft diff; the goal needs nothing more.",
   };
   const comesBackWithGoal = (thread: Thread): boolean => thread.goalId !== undefined && thread.goalId === goal?.id;
   return [
@@ -85,10 +89,7 @@ function nextSteps(state: State, threads: readonly Thread[]): string[] {
       ({ question }) => question !== undefined,
       (name) => `Answer ${name}: /subagents steer ${name} <answer>`,
     ),
-    ...each(
-      (thread) => thread.report !== undefined && hasUnmergedWork(state, thread),
-      (name) => `Apply ${name}'s work: /subagents merge ${name}`,
-    ),
+    ...unmerged.map(({ name }) => `Unmerged: see /subagents diff ${name}, then /subagents merge ${name}`),
     ...each(
       (thread) => thread.report?.cause !== undefined && !comesBackWithGoal(thread),
       (name) => `Let ${name} go on: /subagents resume ${name}`,

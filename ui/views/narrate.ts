@@ -1,6 +1,6 @@
 import type { State } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
-import { formatDuration, oneLine, plural } from "../../reducers/text.ts";
+import { formatDuration, nameList, oneLine, plural } from "../../reducers/text.ts";
 
 /** One event in a person's words, after a sign: ▸ begins, ✓ succeeds, ✗ fails, ■ stops, ? asks, ↻ retries, · else. */
 export function narrate(event: WeftEvent, state: State): string | undefined {
@@ -9,7 +9,7 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     [...state.threads.values()].findLast(({ spec }) => spec.worktreeId === worktreeId)?.name;
   const name =
     "threadId" in event
-      ? state.threads.get(event.threadId)?.name
+      ? state.threads.get(event.threadId ?? "")?.name
       : "worktreeId" in event
         ? owner(event.worktreeId)
         : "";
@@ -86,6 +86,19 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
       return `✗ ${name}'s merge was refused: ${short(event.reason)}`;
     case "goal.options_changed":
       return "▸ Options changed; verification goes on";
+    case "worktree.branched":
+      return `✓ ${name}'s work became the branch ${short(event.branch)}`;
+    case "checkpoint.missed":
+      return `■ ${oneLine(event.reason, 300)}`;
+    case "checkpoint.undone":
+      return `↻ Undone: ${short(nameList(event.files, event.fileCount))}`;
+    case "checkpoint.undo_refused":
+      return `✗ Undo refused: ${short(event.reason)}`;
+    case "checkpoint.taken":
+    case "checkpoint.checked":
+    case "checkpoint.undo_started":
+    case "worktree.removed":
+    case "thread.moved":
     case "goal.turn_ended":
     case "goal.woke":
     case "goal.review_started":

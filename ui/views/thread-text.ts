@@ -24,6 +24,8 @@ function waitingFor(reason: ReturnType<ThreadMonitor["waitReason"]>): string {
       return `waits for ${reason.holder}`;
     case "merge":
       return `waits for the merge of ${reason.thread.name}`;
+    case "undo":
+      return "waits for an undo";
     case "slot":
       return "waits for a free slot";
   }

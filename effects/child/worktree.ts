@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { nameList } from "../../reducers/text.ts";
+import { git, nulSeparated } from "../files/git.ts";
+import { gitPath, isListed } from "../files/paths.ts";
+import { MAX_DELAY_MS } from "../os/clock.ts";
+import { isInside } from "../os/paths.ts";
+import { runShell } from "../os/shell.ts";
+import { messageOf } from "../os/text.ts";
+import { makeCopies } from "../worktrees/copies.ts";
+import { addNotes, readNotes } from "../worktrees/label.ts";
+import type { ProgressReporter } from "./progress.ts";
+import type { Launch } from "./protocol.ts";
+
+/** File times lag the clock by up to a scheduler tick. A pause this long keeps two steps apart in them. */
+const FILE_TIME_LAG_MS = 20;
+
+/** Commands that can throw uncommitted changes away, and those that bring them back. */
+const DISCARDS = /\bgit\b[^\n;&|]*\s(stash|reset|restore|checkout|switch|clean)\b/;
+const BRINGS_BACK = /\bstash\s+(pop|apply)\b/;
+
+/** A child's side of its worktree: getting it ready to test, and noting what the parent cannot see in the files. */
+export class ChildWorktree {
+  readonly #root: string;
+  readonly #plan: NonNullable<Launch["worktree"]>;
+  readonly #stopCopying = new AbortController();
+  #copying: Promise<void> = Promise.resolve();
+
+  constructor(plan: NonNullable<Launch["worktree"]>) {
+    this.#root = plan.root;
+    this.#plan = plan;
+  }
+
+  /** Starts the copies, and returns once `threads.worktreeSetup` has run. It throws if that fails. */
+  async setUp(
+    progress: ProgressReporter,
+    shellPath: string | undefined,
+    signal: AbortSignal,
+    tell: (text: string) => void,
+  ): Promise<void> {
+    const { root, checkout, copies, setup: command } = this.#plan;
+    if (copies.length > 0) {
+      this.#copying = makeCopies(checkout, root, copies, AbortSignal.any([signal, this.#stopCopying.signal])).catch(
+        (error: unknown) => {
+          if (signal.aborted || this.#stopCopying.signal.aborted) return;
+          const notCopied = `These were not copied into the worktree, since ${messageOf(error)}: ${nameList(copies)}.`;
+          addNotes(root, { notCopied });
+          tell(notCopied);
+        },
+      );
+    }
+    const { setUp } = readNotes(root);
+    if (!command || setUp?.until) return;
+    await this.#copying;
+    const since = setUp?.since ?? Date.now();
+    addNotes(root, { setUp: { since } });
+    await sleep(FILE_TIME_LAG_MS);
+    progress.callStarted("setup", "worktreeSetup", { command });
+    const { failure, output } = await runShell(command, { cwd: root, timeoutMs: MAX_DELAY_MS, signal, shellPath });
+    progress.callEnded("setup", "worktreeSetup", undefined, false);
+    if (failure) throw new Error(`threads.worktreeSetup ${failure}. ${output.slice(-1500)}`);
+    addNotes(root, { setUp: { since, until: Date.now() + 1 } });
+    await sleep(FILE_TIME_LAG_MS);
+  }
+
+  /** Waits for the copies, unless the call is about one file that is not among them. */
+  async readyFor(path: string | undefined): Promise<void> {
+    const name = path && gitPath(this.#root, path);
+    const copies = new Set(this.#plan.copies);
+    if (name === undefined || isListed(copies, name) || copies.has(`${name}/`)) await this.#copying;
+  }
+
+  noteWritten(path: string): void {
+    const { wrote = [] } = readNotes(this.#root);
+    const name = gitPath(this.#root, path);
+    if (isInside(this.#root, path) && !/(^|\/)\.git\//.test(name) && !wrote.includes(name))
+      addNotes(this.#root, { wrote: [...wrote, name] });
+  }
+
+  /** Call it before a shell command, and what it returns afterwards. */
+  async watchCommand(command: string): Promise<(() => Promise<void>) | undefined> {
+    if (!DISCARDS.test(command)) return undefined;
+    const before = await this.#uncommitted();
+    return async () => {
+      const after = new Set(await this.#uncommitted());
+      const earlier = (readNotes(this.#root).discarded ?? []).filter(
+        (path) => !(BRINGS_BACK.test(command) && after.has(path)),
+      );
+      addNotes(this.#root, { discarded: [...new Set([...earlier, ...before.filter((path) => !after.has(path))])] });
+    };
+  }
+
+  /** The parent takes the copies away next, so none may still be under way. */
+  async finish(): Promise<void> {
+    this.#stopCopying.abort();
+    await this.#copying;
+  }
+
+  async #uncommitted(): Promise<string[]> {
+    const status = await git(this.#root, ["status", "--porcelain", "-z", "-uall", "--no-renames"]).catch(() => "");
+    return nulSeparated(status).map((line) => line.slice(3));
+  }
+}

@@ -1,0 +1,49 @@
+import type { Author } from "../../reducers/checkpoint/events.ts";
+import { inBatches } from "../os/batches.ts";
+import { statsAt } from "./paths.ts";
+import type { FileChange } from "./store.ts";
+
+export interface Owner {
+  by: Author;
+  threadId?: string;
+}
+
+/** A time in which a tool, hook, check, merge or undo of the goal's could write. It is plain data, to outlive a reload. */
+export interface WriteSpan extends Owner {
+  /** Absent if a scan just before it has found everything earlier. */
+  since?: number;
+  until?: number;
+  /** The only files that it writes, if that is known. */
+  paths?: ReadonlySet<string>;
+}
+
+/** File times lag the clock by up to a scheduler tick. */
+const LAG_MS = 20;
+
+const USER: Owner = { by: "user" };
+
+/** Splits changes by whose they are: the user's first, since an undo goes back to after those. */
+export async function attribute(
+  root: string,
+  changes: readonly FileChange[],
+  spans: readonly WriteSpan[],
+): Promise<Array<{ owner: Owner; changes: FileChange[] }>> {
+  const specificFirst = spans.toSorted((a, b) => Number(!a.paths) - Number(!b.paths));
+  const replaced = new Set(changes.map(({ before }) => before?.oid));
+  const owners = await inBatches(changes, async ({ path, after }): Promise<Owner> => {
+    const possible = specificFirst.filter(({ paths }) => !paths || paths.has(path));
+    const changedAt = after && possible.length > 0 ? (await statsAt(root, path))?.ctimeMs : undefined;
+    // Moving a folder leaves the times of its files as they were.
+    const wasMoved = replaced.has(after?.oid);
+    const fits = ({ since = 0, until = Number.POSITIVE_INFINITY }: WriteSpan): boolean =>
+      changedAt === undefined || (changedAt < until + 1 && (wasMoved || changedAt >= since - LAG_MS));
+    return possible.find(fits) ?? USER;
+  });
+  const groups = Map.groupBy(changes.keys(), (index) => `${owners[index]?.by} ${owners[index]?.threadId}`);
+  return [...groups.values()]
+    .map((indexes) => {
+      const { by, threadId } = owners[indexes[0] ?? 0] ?? USER;
+      return { owner: { by, threadId }, changes: indexes.flatMap((index) => changes[index] ?? []) };
+    })
+    .sort((a, b) => Number(b.owner.by === "user") - Number(a.owner.by === "user"));
+}

@@ -1,0 +1,80 @@
+// What can be worked out from a list of checkpoints and their store. Nothing here touches the checkout.
+import { isUsers } from "../../machines/checkpoint/find.ts";
+import { Refusal } from "../../machines/decision.ts";
+import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
+import type { FileStore, Placed } from "./store.ts";
+import { mergeTrees } from "./three-way.ts";
+
+/** Two trees of one store. */
+export interface Range {
+  store: FileStore;
+  from: string;
+  to: string;
+}
+
+/** Refuses if a store that was deleted by hand has taken one of them along. */
+export async function checkKept(store: FileStore, ...checkpoints: Checkpoint[]): Promise<Refusal | undefined> {
+  for (const { tree, number } of checkpoints) {
+    if (!(await store.has(tree)))
+      return new Refusal("store_gone", `Checkpoint ${number} is lost, since its store, ${store.folder}, was deleted.`);
+  }
+  return undefined;
+}
+
+/** The changes of the checkpoints that `fit`, as pairs of trees. Neighbours make one pair. */
+function runsOf(checkpoints: readonly Checkpoint[], fits: (one: Checkpoint) => boolean): Array<[string, string]> {
+  const runs: Array<[string, string]> = [];
+  for (const [index, checkpoint] of checkpoints.entries()) {
+    const before = checkpoints[index - 1];
+    if (!before || !fits(checkpoint)) continue;
+    const start = index > 1 && fits(before) ? runs.pop()?.[0] : undefined;
+    runs.push([start ?? before.tree, checkpoint.tree]);
+  }
+  return runs;
+}
+
+/** `tree`, with the changes that the user made after the first of `checkpoints`. It stops at the first that clashes. */
+export async function withUsersChanges(
+  store: FileStore,
+  tree: string,
+  checkpoints: readonly Checkpoint[],
+): Promise<{ tree: string; conflicts: string[] }> {
+  let result = { tree, conflicts: [] as string[] };
+  for (const [base, checkout] of runsOf(checkpoints, isUsers)) {
+    result = await mergeTrees(store, { base, work: result.tree, checkout });
+    if (result.conflicts.length > 0) break;
+  }
+  return result;
+}
+
+/** The files that the checkpoints which `fit` have touched: from before the first such change to after the last. */
+export async function changesBy(
+  store: FileStore,
+  checkpoints: readonly Checkpoint[],
+  fits: (one: Checkpoint) => boolean,
+): Promise<Range | undefined> {
+  const runs = runsOf(checkpoints, fits);
+  const to = runs.at(-1)?.[1];
+  if (!to) return undefined;
+  const earliest = new Map<string, Placed>();
+  const latest = new Map<string, Placed>();
+  for (const [before, after] of runs) {
+    for (const change of await store.changes(before, after)) {
+      if (!earliest.has(change.path)) earliest.set(change.path, { path: change.path, entry: change.before });
+      latest.set(change.path, { path: change.path, entry: change.after });
+    }
+  }
+  return {
+    store,
+    from: await store.withEntries(to, [...earliest.values()]),
+    to: await store.withEntries(to, [...latest.values()]),
+  };
+}
+
+/** What the goal has changed, without the user's changes as far as they can be told apart. */
+export async function goalsChanges(store: FileStore, checkpoints: readonly Checkpoint[]): Promise<Range> {
+  const [from = "", to = ""] = [checkpoints[0]?.tree, checkpoints.at(-1)?.tree];
+  const undone = await withUsersChanges(store, from, checkpoints);
+  if (undone.conflicts.length === 0) return { store, from: undone.tree, to };
+  return (await changesBy(store, checkpoints, (checkpoint) => !isUsers(checkpoint))) ?? { store, from: to, to };
+}

@@ -1,0 +1,33 @@
+// Paths inside a checkout, as Git writes them: relative, with forward slashes. A folder in a list ends in a slash.
+import type { Stats } from "node:fs";
+import { lstat, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, relative, sep } from "node:path";
+
+/** The folders that hold `path`, innermost first. */
+export function foldersOf(path: string): string[] {
+  const folders: string[] = [];
+  for (let end = path.lastIndexOf("/", path.length - 2); end > 0; end = path.lastIndexOf("/", end - 1))
+    folders.push(path.slice(0, end));
+  return folders;
+}
+
+/** Whether the list names `path`, or a folder that holds it. */
+export const isListed = (list: ReadonlySet<string>, path: string): boolean =>
+  list.size > 0 && (list.has(path) || foldersOf(path).some((folder) => list.has(`${folder}/`)));
+
+export const gitPath = (root: string, absolute: string): string => relative(root, absolute).replaceAll(sep, "/");
+
+/** What is at a path itself, if anything. */
+export const statsAt = (...parts: string[]): Promise<Stats | undefined> => lstat(join(...parts)).catch(() => undefined);
+
+export const removeAll = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
+
+export async function inTemporaryFolder<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
+  const folder = await mkdtemp(join(tmpdir(), "weft-"));
+  try {
+    return await use(folder);
+  } finally {
+    await removeAll(folder);
+  }
+}

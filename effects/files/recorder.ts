@@ -1,0 +1,244 @@
+import { randomUUID } from "node:crypto";
+import { readFile, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { NewCheckpoint } from "../../machines/checkpoint/decide.ts";
+import { Refusal } from "../../machines/decision.ts";
+import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { clip } from "../../reducers/text.ts";
+import type { Store } from "../log/store.ts";
+import { serial } from "../os/batches.ts";
+import { isInside, realPath, repositoryRoot } from "../os/paths.ts";
+import { messageOf } from "../os/text.ts";
+import { type Applied, applyChanges } from "./apply.ts";
+import { attribute, type Owner, type WriteSpan } from "./attribution.ts";
+import { ChangeWatch } from "./change-watch.ts";
+import { repairCheckout, type Scanners } from "./checkouts.ts";
+import { nulSeparated, positionOf } from "./git.ts";
+import { foldersOf, gitPath } from "./paths.ts";
+import { type Scan, type Scanner, type ScanOptions, TooLarge } from "./scanner.ts";
+import type { FileChange, FileStore } from "./store.ts";
+
+export interface RecorderOptions {
+  log: Store;
+  scanners: Scanners;
+  cwd: string;
+  isEnabled: boolean;
+  /** Pi's and Weft's own files and folders, in case they are inside the checkout. */
+  ownFiles: string[];
+  warn(text: string): void;
+  /** The spans that were open before a reload. */
+  spans?: Map<string, WriteSpan>;
+}
+
+const total = (changes: readonly FileChange[]): Pick<NewCheckpoint, "files" | "added" | "removed"> => ({
+  files: changes.length,
+  added: changes.reduce((sum, { added }) => sum + added, 0),
+  removed: changes.reduce((sum, { removed }) => sum + removed, 0),
+});
+
+/** Takes the checkpoints of the session's own checkout, and tells the goal's changes from the user's. */
+export class Recorder {
+  /** The repository's root, or the working folder if there is none or it is the home folder. */
+  readonly root: string;
+  /** What is locked while anything writes there. */
+  readonly checkout: string;
+  readonly spans: Map<string, WriteSpan>;
+  /** What the latest scan left out, although it is not ignored. */
+  unrecorded: readonly string[] = [];
+  readonly #options: RecorderOptions;
+  readonly #inTurn = serial();
+  #off: string | undefined;
+  /** Present while the state wants a record. */
+  #watch: ChangeWatch | undefined;
+  #queued: Promise<Checkpoint | undefined> | undefined;
+  #ignoredAtStart: { file: string; paths: ReadonlySet<string> } | undefined;
+
+  constructor(options: RecorderOptions) {
+    const cwd = realPath(options.cwd);
+    const holdsHome = (folder: string): boolean => isInside(folder, realPath(homedir()));
+    this.#options = options;
+    this.spans = options.spans ?? new Map();
+    this.checkout = repositoryRoot(cwd) ?? cwd;
+    this.root = holdsHome(this.checkout) ? cwd : this.checkout;
+    if (!options.isEnabled) this.#off = "The setting goal.checkpoints is off.";
+    else if (holdsHome(cwd)) this.#off = "Files are not recorded in the home folder itself.";
+  }
+
+  get scanner(): Scanner {
+    return this.#options.scanners.of(this.root, this.#options.log.state.record.store);
+  }
+
+  get isRecording(): boolean {
+    return this.#watch !== undefined && !this.#off;
+  }
+
+  /** Records from now on, until the returned function is called. */
+  start(): () => void {
+    const watch = new ChangeWatch(this.root);
+    this.#watch = watch;
+    void this.checkpoint();
+    return () => {
+      watch.close();
+      if (this.#watch === watch) this.#watch = undefined;
+    };
+  }
+
+  /** Something of the goal's is about to write. What has changed until now is recorded first, as whoever's it is. */
+  async open(id: string, owner: Owner, absolutePaths?: readonly string[]): Promise<void> {
+    if (this.isRecording)
+      await this.#open(
+        id,
+        owner,
+        absolutePaths?.map((path) => gitPath(this.root, path)),
+      );
+  }
+
+  /** It has ended. Its checkpoint is taken in the background. */
+  close(id: string): void {
+    const span = this.spans.get(id);
+    if (!span || span.until !== undefined) return;
+    span.until = Date.now();
+    void this.checkpoint();
+  }
+
+  /** Runs something of the goal's that may write anywhere. */
+  async during<Result>(work: () => Promise<Result>): Promise<Result> {
+    const id = randomUUID();
+    await this.open(id, { by: "goal" });
+    return work().finally(() => this.close(id));
+  }
+
+  /** Changes the files, between two checkpoints. The caller holds the checkout's lock. */
+  async apply(store: FileStore, changes: readonly FileChange[], owner: Owner): Promise<Applied> {
+    const id = randomUUID();
+    await this.#open(
+      id,
+      owner,
+      changes.map(({ path }) => path),
+    );
+    try {
+      return await applyChanges(store, this.root, changes);
+    } finally {
+      this.close(id);
+      await this.settled();
+    }
+  }
+
+  /** Resolves when the checkpoints that are due have been taken. */
+  settled(): Promise<unknown> {
+    return this.#inTurn(async () => {});
+  }
+
+  /** Records the files as they are now, if they have changed. Never throws: a failure is logged and told instead. */
+  checkpoint(): Promise<Checkpoint | undefined> {
+    // One that has yet to begin will see whatever this one would.
+    this.#queued ??= this.#inTurn(async () => {
+      this.#queued = undefined;
+      try {
+        return await this.#take();
+      } catch (error) {
+        this.#watch?.invalidate();
+        if (error instanceof TooLarge) this.#off = `Files are not recorded in ${this.root}, since ${error.message}.`;
+        return this.#miss(this.#off ?? `A checkpoint failed: ${clip(messageOf(error), LIMITS.causeChars)}`);
+      }
+    });
+    return this.#queued;
+  }
+
+  /** What no scan of this checkout may take. */
+  async exclusions(): Promise<Pick<ScanOptions, "skip" | "never">> {
+    const inside = this.#options.ownFiles.map(realPath).filter((path) => isInside(this.root, path));
+    const never = new Set(inside.flatMap((path) => [gitPath(this.root, path), `${gitPath(this.root, path)}/`]));
+    const file = this.#ignoredFile(this.#options.log.state.checkpoints[0]?.tree);
+    if (this.#ignoredAtStart?.file !== file)
+      this.#ignoredAtStart = { file, paths: new Set(nulSeparated(await readFile(file, "utf8").catch(() => ""))) };
+    return { never, skip: this.#ignoredAtStart.paths };
+  }
+
+  async #open(id: string, owner: Owner, paths: readonly string[] | undefined): Promise<void> {
+    await this.settled();
+    const mustScan = (await this.#watch?.mayHaveChanged()) ?? true;
+    const since = mustScan && (await this.checkpoint()) ? undefined : Date.now();
+    if (!this.#off) this.spans.set(id, { ...owner, since, paths: paths && new Set(paths) });
+  }
+
+  #miss(reason: string): undefined {
+    const { log, warn, isEnabled } = this.#options;
+    const decision = log.dispatch({ type: "missCheckpoint", reason });
+    const isNews = !(decision instanceof Refusal) && decision.length > 0;
+    if (isNews && isEnabled) warn(`Weft: ${reason} The work goes on${this.#off ? ", without diff and undo" : ""}.`);
+  }
+
+  #ignoredFile(startTree: string | undefined): string {
+    return join(this.scanner.store.folder, `ignored-at-${startTree}`);
+  }
+
+  async #take(): Promise<Checkpoint | undefined> {
+    const { log, warn } = this.#options;
+    if (this.#off) return this.#miss(this.#off);
+    if (log.readOnly) return undefined;
+    const repaired = await repairCheckout(this.root, this.checkout);
+    if (repaired) warn(repaired);
+    const { goal, checkpoints, record } = log.state;
+    const { scanner } = this;
+    const latest = checkpoints.at(-1);
+    const watch = this.#watch;
+    const ended = [...this.spans].flatMap(([id, { until }]) => (until === undefined ? [] : [id]));
+    await watch?.reset();
+    const [scan, position] = await Promise.all([
+      scanner.scan({ ...(await this.exclusions()), afresh: !latest }),
+      repositoryRoot(this.root) ? positionOf(this.root) : {},
+    ]);
+    this.unrecorded = scan.unrecorded;
+    await scanner.store.touch();
+    // If the goal has been at work unrecorded, these are not the files that it began with.
+    const by = record.hasGaps || (goal && goal.status === "active" && goal.revision > 0) ? "user" : "start";
+    const fresh = latest ? await this.#changesSince(latest, scan) : await this.#first(scan, by);
+    const command = {
+      goalId: goal?.id,
+      after: latest?.tree,
+      checkpoints: fresh.map((one) => ({ ...one, ...position })),
+    };
+    log.dispatch({ type: "addCheckpoints", ...command });
+    for (const id of ended) this.spans.delete(id);
+    if (watch?.isNew)
+      await watch.add([
+        "",
+        ...nulSeparated(await scanner.store.git(["ls-tree", "-r", "-d", "-z", "--name-only", scan.tree])),
+      ]);
+    const taken = log.state.checkpoints.at(-1);
+    // A new goal may have begun meanwhile.
+    return taken?.tree === scan.tree ? taken : void watch?.invalidate();
+  }
+
+  async #first({ tree }: Scan, by: "start" | "user"): Promise<NewCheckpoint[]> {
+    const { scanner } = this;
+    const file = this.#ignoredFile(tree);
+    const ignored = await scanner.ignored();
+    await writeFile(file, ignored.join("\0"));
+    this.#ignoredAtStart = { file, paths: new Set(ignored) };
+    return [{ tree, by, ...total([]), store: scanner.store.name }];
+  }
+
+  async #changesSince(latest: Checkpoint, { tree }: Scan): Promise<NewCheckpoint[]> {
+    const { store } = this.scanner;
+    const changes = await store.changes(latest.tree, tree).catch(async (error: unknown) => {
+      if (await store.has(latest.tree)) throw error;
+      this.#miss(`Checkpoints up to ${latest.number} are lost, since ${store.folder} was deleted.`);
+    });
+    if (!changes) return [{ tree, by: "user", ...total([]) }];
+    const added = changes.flatMap(({ path, before }) => (before ? [] : foldersOf(path)));
+    if (added.length > 0 && !this.#watch?.isNew) await this.#watch?.add([...new Set(added)]);
+    const groups = await attribute(this.root, changes, [...this.spans.values()]);
+    const fresh: NewCheckpoint[] = [];
+    for (const [index, group] of groups.entries()) {
+      const entries = group.changes.map(({ path, after }) => ({ path, entry: after }));
+      const next =
+        index === groups.length - 1 ? tree : await store.withEntries(fresh.at(-1)?.tree ?? latest.tree, entries);
+      fresh.push({ tree: next, ...group.owner, ...total(group.changes) });
+    }
+    return fresh;
+  }
+}

@@ -1,0 +1,31 @@
+import { setImmediate as nextTick } from "node:timers/promises";
+
+const BATCH = 128;
+
+/** Maps many items a batch at a time, so that neither the terminal nor the limit on open files notices. */
+export async function inBatches<Item, Result>(
+  items: readonly Item[],
+  each: (item: Item, index: number) => Result | Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (let start = 0; start < items.length; start += BATCH) {
+    if (start > 0) await nextTick();
+    const batch = items.slice(start, start + BATCH).map(async (item, index) => each(item, start + index));
+    // None may still be at work when the caller hears of a failure.
+    for (const outcome of await Promise.allSettled(batch)) {
+      if (outcome.status === "rejected") throw outcome.reason;
+      results.push(outcome.value);
+    }
+  }
+  return results;
+}
+
+/** Runs jobs one after another, whether or not the one before has failed. */
+export function serial(): <Result>(job: () => Promise<Result>) => Promise<Result> {
+  let last: Promise<unknown> = Promise.resolve();
+  return (job) => {
+    const result = last.then(job, job);
+    last = result;
+    return result;
+  };
+}

@@ -1,0 +1,24 @@
+import { AgentSession, type ExtensionAPI } from "@earendil-works/pi-coding-agent";
+
+/** The session behind `pi`, which extensions are not given. It shows itself as the receiver of one call. */
+export function liveSession(pi: ExtensionAPI): AgentSession | undefined {
+  const { prototype } = AgentSession;
+  const original = prototype.getActiveToolNames;
+  let found: AgentSession | undefined;
+  prototype.getActiveToolNames = function (this: AgentSession) {
+    found = this;
+    return original.call(this);
+  };
+  try {
+    pi.getActiveTools();
+  } finally {
+    prototype.getActiveToolNames = original;
+  }
+  return found;
+}
+
+/** Has the calls of the response that has just ended run in their order, or not. Pi knows that only for a whole tool. */
+export function setSequential(pi: ExtensionAPI, toolName: string, isSequential: boolean): void {
+  const tool = liveSession(pi)?.agent.state.tools.find(({ name }) => name === toolName);
+  if (tool) tool.executionMode = isSequential ? "sequential" : undefined;
+}

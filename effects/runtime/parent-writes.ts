@@ -1,0 +1,36 @@
+import { once } from "node:events";
+import { activeGoal } from "../../machines/state.ts";
+import type { Recorder } from "../files/recorder.ts";
+import type { Store } from "../log/store.ts";
+import { toolPath } from "../os/paths.ts";
+import { isReadOnly } from "../roles/tool-names.ts";
+import type { Uses } from "../session/session.ts";
+
+/** Tells the recorder when a tool of the goal's model may be writing. `ownTools` are Weft's, which never do so themselves. */
+export function recordParentWrites(
+  { pi, ctx }: Uses<"pi" | "ctx">,
+  store: Store,
+  recorder: Recorder,
+  ownTools: readonly string[],
+): void {
+  const opening = new Map<string, Promise<void>>();
+
+  pi.on("tool_call", async ({ toolName, toolCallId, input, parentToolCallId }, { signal }) => {
+    if (!activeGoal(store.state) || parentToolCallId || isReadOnly(toolName) || ownTools.includes(toolName)) return;
+    const path: unknown = Object(input).path;
+    const paths =
+      (toolName === "edit" || toolName === "write") && typeof path === "string" ? [toolPath(ctx.cwd, path)] : undefined;
+    const opened = recorder.open(toolCallId, { by: "goal" }, paths);
+    opening.set(toolCallId, opened);
+    // The first checkpoint of a large checkout takes seconds, and Escape must not wait for it.
+    const waited = new AbortController();
+    if (signal && !signal.aborted) await Promise.race([opened, once(signal, "abort", waited).catch(() => {})]);
+    else if (!signal) await opened;
+    waited.abort();
+  });
+
+  pi.on("tool_execution_end", ({ toolCallId }) => {
+    void opening.get(toolCallId)?.then(() => recorder.close(toolCallId));
+    opening.delete(toolCallId);
+  });
+}

@@ -1,0 +1,66 @@
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { Refusal } from "../../machines/decision.ts";
+import { evolve } from "../../machines/evolve.ts";
+import { EMPTY_STATE } from "../../machines/state.ts";
+import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
+import { plural } from "../../reducers/text.ts";
+import type { Recorder } from "../files/recorder.ts";
+import { planUndo, previewOf, undoAndWait } from "../files/undo.ts";
+import { toLogEntry } from "../log/facts.ts";
+import type { Store } from "../log/store.ts";
+import { messageOf } from "../os/text.ts";
+import type { Uses } from "../session/session.ts";
+
+const checkpointsOn = (branch: readonly SessionEntry[]): readonly Checkpoint[] =>
+  evolve(
+    EMPTY_STATE,
+    branch.flatMap((entry) => toLogEntry(entry).facts),
+  ).state.checkpoints;
+
+const roleOf = (entry: SessionEntry): string | undefined => (entry.type === "message" ? entry.message.role : undefined);
+
+const takesCheckpoint = (entry: SessionEntry): boolean =>
+  toLogEntry(entry).facts.some(
+    (fact) => fact.kind === "events" && fact.events.some(({ type }) => type === "checkpoint.taken"),
+  );
+
+/** A checkpoint is logged a moment after the tools that it records, or the goal's start. This adds one that is still owed. */
+function withOwedCheckpoint(path: readonly SessionEntry[], current: readonly SessionEntry[]): readonly SessionEntry[] {
+  if (current[path.length - 1]?.id !== path.at(-1)?.id) return path;
+  const rest = current.slice(path.length);
+  const isOwed =
+    path.findLastIndex(takesCheckpoint) <=
+      path.findLastIndex((entry) => ["toolResult", "user"].includes(roleOf(entry) ?? "")) ||
+    checkpointsOn(path).length === 0;
+  const next = rest.findIndex((entry) => takesCheckpoint(entry) || roleOf(entry) === "toolResult");
+  return isOwed && rest[next] && takesCheckpoint(rest[next]) ? current.slice(0, path.length + next + 1) : path;
+}
+
+/** Before `/tree` or `/fork` goes to the entry `targetId`, offers to put the files back as they were there. */
+export async function offerFilesBack(
+  { ctx, user }: Uses<"ctx" | "user">,
+  store: Store,
+  recorder: Recorder,
+  targetId: string,
+): Promise<void> {
+  const { sessionManager } = ctx;
+  await recorder.settled();
+  if (!ctx.hasUI || store.readOnly || store.state.checkpoints.length === 0) return;
+  const path = withOwedCheckpoint(sessionManager.getBranch(targetId), sessionManager.getBranch());
+  const there = checkpointsOn(path);
+  const target = there.at(-1);
+  const known = new Set(there.map(({ at, tree }) => `${at} ${tree}`));
+  const isShared = (one: Checkpoint): boolean => known.has(`${one.at} ${one.tree}`);
+  const since = store.state.checkpoints.findLast(isShared);
+  if (!target || !since || (since === store.state.checkpoints.at(-1) && since.tree === target.tree)) return;
+  const plan = await planUndo(store, recorder, () => ({ target, since })).catch(
+    (error: unknown) => new Refusal("error", messageOf(error)),
+  );
+  if (plan instanceof Refusal) return user.notify(`The files stay as they are. ${plan.message}`, "warning");
+  if (plan.changes.length === 0) return;
+  if (!(await user.confirm("Put the files back as they were at that point?", previewOf(plan)))) return;
+  const end = await undoAndWait(store, plan);
+  if (end instanceof Refusal || end.type === "checkpoint.undo_refused")
+    user.notify("message" in end ? end.message : end.reason, "warning");
+  else user.notify(`Put back ${plural(end.fileCount, "file")}.`);
+}

@@ -1,0 +1,192 @@
+// Reads what a child has done in its worktree.
+import { existsSync } from "node:fs";
+import { mkdir, readlink } from "node:fs/promises";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { isCache } from "../files/exclusions.ts";
+import { git, nulSeparated, positionOf, runGit, untrackedFiles } from "../files/git.ts";
+import { inTemporaryFolder, isListed, statsAt } from "../files/paths.ts";
+import type { Scanner } from "../files/scanner.ts";
+import type { FileChange, FileStore, Placed } from "../files/store.ts";
+import { inBatches } from "../os/batches.ts";
+import { isInside, realPath } from "../os/paths.ts";
+import { type Label, type Notes, readNotes } from "./label.ts";
+import { originalRefs, saveCommits } from "./repository.ts";
+
+/** A thread's work: the difference between two trees of the store, and where its HEAD is. */
+export interface Work {
+  base: string;
+  head: string;
+  commit?: string;
+  branch?: string;
+  /** Its HEAD does not descend from the commit that it began on. */
+  diverged?: boolean;
+}
+
+export interface Reading extends Work {
+  /** Nested repositories, and submodules with work in them. A merge of the files cannot carry those. */
+  nested: string[];
+  /** Links into the checkout. */
+  links: string[];
+  /** New paths that are ignored or cannot be recorded, caches aside. */
+  leftOut: string[];
+  /** The files whose uncommitted changes it threw away. A merge leaves those changes in the checkout. */
+  discarded: string[];
+}
+
+const list = async (root: string, ...args: string[]): Promise<string[]> => nulSeparated(await git(root, args));
+
+const differingFrom = (root: string, commit: string): Promise<string[]> =>
+  list(root, "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", commit, "--");
+
+/** `tree` with these paths, or all, as a checkout of `commit` has them. */
+export function withCommitted(
+  store: FileStore,
+  tree: string | undefined,
+  repository: string,
+  commit: string,
+  paths?: readonly string[],
+): Promise<string> {
+  return inTemporaryFolder(async (temporary) => {
+    const folder = join(realPath(temporary), "files");
+    const env = { GIT_INDEX_FILE: join(temporary, "index") };
+    await mkdir(folder);
+    await git(repository, ["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "read-tree", commit], {
+      env,
+    });
+    const entries = nulSeparated(await git(repository, ["ls-files", "-z", "--stage"], { env }));
+    const committed = new Set(entries.flatMap((entry) => /^1[02]\d{4} [^\t]*\t(.*)/s.exec(entry)?.[1] ?? []));
+    const records = paths?.filter((path) => committed.has(path)) ?? [...committed];
+    await git(repository, ["checkout-index", `--prefix=${folder}/`, "-z", "--stdin"], { env, records });
+    return store.withFiles(tree, folder, paths ?? records);
+  });
+}
+
+const hasStash = async (path: string): Promise<boolean> => (await git(path, ["for-each-ref", "refs/stash"])) !== "";
+
+async function stashedFiles(path: string): Promise<string[]> {
+  const stashes = (await hasStash(path)) ? await list(path, "stash", "list", "-z", "--format=%H") : [];
+  const show = (stash: string): Promise<string[]> =>
+    list(path, "stash", "show", "--name-only", "-z", "--no-renames", "--include-untracked", stash);
+  return (await Promise.all(stashes.map(show))).flat();
+}
+
+/** Changing the cone of a sparse checkout adds and removes files without changing any. */
+async function sparseArtefacts(path: string, label: Label, changes: readonly FileChange[]): Promise<FileChange[]> {
+  if (!existsSync(join(path, ".git", "info", "sparse-checkout"))) return [];
+  const [tagged, differing] = await Promise.all([
+    list(path, "ls-files", "-z", "-t"),
+    differingFrom(path, label.commit),
+  ]);
+  const tracked = new Set(tagged.map((line) => line.slice(2)));
+  const changed = new Set(differing);
+  return changes.filter(
+    ({ path: file, before, after }) => !(before && after) && tracked.has(file) && !changed.has(file),
+  );
+}
+
+async function leadsToCheckout(path: string, checkout: string, { path: file, after }: FileChange): Promise<boolean> {
+  if (after?.mode !== "120000") return false;
+  const target = await readlink(join(path, file));
+  const reached = resolve(path, dirname(file), target);
+  // One that names the worktree itself would dangle once that is gone.
+  if (isInside(path, reached)) return isAbsolute(target);
+  return isInside(checkout, reached) || isInside(checkout, realPath(reached));
+}
+
+async function isFromSetup(path: string, file: string, { setUp }: Notes): Promise<boolean> {
+  const changedAt = setUp && (await statsAt(path, file))?.ctimeMs;
+  return !!changedAt && changedAt >= setUp.since && changedAt <= (setUp.until ?? Number.POSITIVE_INFINITY);
+}
+
+/** `items`, as far as an asynchronous test holds. */
+async function select<Item>(items: readonly Item[], fits: (item: Item) => Promise<boolean>): Promise<Item[]> {
+  const answers = await inBatches(items, fits);
+  return items.filter((_item, index) => answers[index]);
+}
+
+/** Records the folder in the store, and gives what in it is the child's work on top of `base`. */
+export async function readWork(scanner: Scanner, label: Label, base: string): Promise<Reading> {
+  const { store, root: path } = scanner;
+  const notes = readNotes(path);
+  const copies = new Set(label.copies);
+  const scan = await scanner.scan({ isWork: true, anyCount: true, skip: copies, force: notes.wrote });
+  const [{ head: commit, branch }, ignored, stashed] = await Promise.all([
+    positionOf(path),
+    scanner.ignored(),
+    stashedFiles(path),
+  ]);
+  const descends =
+    commit &&
+    (await runGit(path, ["merge-base", "--is-ancestor", label.commit, commit], { accept: [1, 128] })).status === 0;
+  if (commit) await saveCommits(store, path, commit, label.commit);
+
+  // If the store was deleted, the commit that the work began on is the best base that is left.
+  const isKept = await store.has(base);
+  const touched = async (): Promise<string[]> => [
+    ...(await differingFrom(path, label.commit)),
+    ...(await untrackedFiles(path)),
+    ...(notes.wrote ?? []),
+  ];
+  const known = isKept ? base : await withCommitted(store, scan.tree, path, label.commit, await touched());
+  const changes = await store.changes(known, scan.tree);
+
+  const links = await select(changes, (change) => leadsToCheckout(path, label.checkout, change));
+  const sinceFilled = notes.setUp && isKept ? await store.changes(label.initial, scan.tree) : [];
+  const notWork = [
+    ...links,
+    ...(await sparseArtefacts(path, label, changes)),
+    ...(await select(sinceFilled, ({ path: file }) => isFromSetup(path, file, notes))),
+  ];
+  const head = await store.withEntries(
+    scan.tree,
+    notWork.map(({ path: file, before }): Placed => ({ path: file, entry: before })),
+  );
+
+  // Measured from the commit, a file that has lost the user's uncommitted change merges with that change kept.
+  const suspects = new Set([...(notes.discarded ?? []), ...stashed]);
+  const rebased = changes.flatMap(({ path: file }) => (suspects.has(file) ? [file] : []));
+  const adjusted = rebased.length > 0 ? await withCommitted(store, known, path, label.commit, rebased) : known;
+
+  const submodules = new Set(label.submodules);
+  const moved = submodules.size > 0 ? await differingFrom(path, label.commit) : [];
+  const nested = [
+    ...scan.repositories.filter((folder) => !submodules.has(folder)),
+    ...label.submodules.filter(
+      (folder) => moved.includes(folder.slice(0, -1)) || changes.some(({ path: file }) => file.startsWith(folder)),
+    ),
+  ];
+  const isNewWork = async (file: string): Promise<boolean> =>
+    !isCache(file) &&
+    !isListed(copies, file) &&
+    !existsSync(join(path, file, "CACHEDIR.TAG")) &&
+    !(await isFromSetup(path, file, notes));
+  return {
+    base: adjusted,
+    head,
+    commit,
+    branch,
+    diverged: !descends || undefined,
+    nested: nested.map((folder) => folder.slice(0, -1)),
+    links: links.map(({ path: file }) => file),
+    leftOut: await select(
+      [...ignored, ...scan.unrecorded.filter((file) => !scan.repositories.includes(file))],
+      isNewWork,
+    ),
+    discarded: (await store.changes(known, adjusted)).map(({ path: file }) => file),
+  };
+}
+
+/** What a folder holds besides its work that exists nowhere else, in words. It is deleted only with the user's yes. */
+export async function valuablesIn(path: string, label: Label, { leftOut, nested }: Reading): Promise<string[]> {
+  const known = (await originalRefs(path)).replace(/^(\w+) .*/gm, "^$1");
+  const args = ["rev-list", "--max-count=1", "--ignore-missing", "--branches", "--tags", "--stdin"];
+  const head = (await positionOf(path)).head ?? label.commit;
+  const stray = await git(path, args, { input: `${known}^${head}\n` });
+  return [
+    ...leftOut,
+    ...(label.leftAlone ?? []),
+    ...nested.map((folder) => `the repository ${folder}`),
+    ...((await hasStash(path)) ? ["a stash"] : []),
+    ...(stray ? ["commits on another branch"] : []),
+  ];
+}

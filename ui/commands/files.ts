@@ -1,0 +1,100 @@
+// `/weft checkpoints`, `/weft diff` and `/weft undo`.
+import { checkKept, goalsChanges, type Range } from "../../effects/files/history.ts";
+import { type ChooseTarget, planUndo, previewOf, undoAndWait } from "../../effects/files/undo.ts";
+import type { Loader } from "../../effects/runtime/loader.ts";
+import type { Runtime } from "../../effects/runtime/runtime.ts";
+import { beforeLatestChange, findCheckpoint, noCheckpoints } from "../../machines/checkpoint/find.ts";
+import { Refusal } from "../../machines/decision.ts";
+import { EMPTY_STATE } from "../../machines/state.ts";
+import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
+import { nameList, plural } from "../../reducers/text.ts";
+import { changedFiles, checkpointsText, diffText } from "../views/changes-text.ts";
+import { type CommandHandler, done, type Reply, refused } from "./handler.ts";
+
+/** More is slow to lay out, and of no use in a scrollback. */
+const SHOWN_CHARS = 60_000;
+
+const wordsOf = (args: string): string[] => args.split(/\s+/).filter(Boolean);
+const usage = (text: string): Reply => refused({ code: "usage", message: `Usage: /weft ${text}` });
+
+/** The runtime, once every checkpoint that is due has been taken. */
+async function recorded({ runtime }: Loader): Promise<Runtime | Refusal> {
+  await runtime?.recorder.settled();
+  runtime?.store.sync();
+  return runtime?.store.state.checkpoints.length ? runtime : noCheckpoints(runtime?.store.state ?? EMPTY_STATE);
+}
+
+/** What scripts get of a diff: the files in `--json`, and else the patch itself. */
+export const forScripts = (range: Range): Partial<Reply> => ({
+  data: async () => ({
+    files: await changedFiles(range),
+    patch: (await range.store.patch(range.from, range.to, { binary: true })).toString(),
+  }),
+  bytes: () => range.store.patch(range.from, range.to, { binary: true }),
+});
+
+export const checkpointsCommand: CommandHandler = async ({ loader }) => {
+  const runtime = await recorded(loader);
+  if (runtime instanceof Refusal)
+    return done(runtime.message, { code: runtime.code, data: async () => ({ checkpoints: [] }) });
+  const { state } = runtime.store;
+  return done(checkpointsText(state), { data: async () => ({ checkpoints: state.checkpoints }) });
+};
+
+export const diffCommand: CommandHandler = async ({ loader }, args) => {
+  const words = wordsOf(args);
+  if (words.length > 2) return usage("diff [<from> [<to>]]");
+  const runtime = await recorded(loader);
+  if (runtime instanceof Refusal) return refused(runtime);
+  const { state } = runtime.store;
+  const { store } = runtime.recorder.scanner;
+  const ends = [words[0] ?? "start", words[1] ?? String(state.checkpoints.at(-1)?.number)].map((word) =>
+    findCheckpoint(state, word),
+  );
+  const refusal = ends.find((end) => end instanceof Refusal) ?? (await checkKept(store, ...(ends as Checkpoint[])));
+  if (refusal) return refused(refusal);
+  const [from = "", to = ""] = (ends as Checkpoint[]).map(({ tree }) => tree);
+  const range = words.length > 0 ? { store, from, to } : await goalsChanges(store, state.checkpoints);
+  const text = await diffText(range, SHOWN_CHARS, () => 'For all of it: pi -c -p "/weft diff" > goal.patch');
+  const { unrecorded } = runtime.recorder;
+  const blind = unrecorded.length > 0 ? `\n\nNot recorded, so not shown: ${nameList(unrecorded)}` : "";
+  return done((text ?? "No file has changed.") + blind, forScripts(range));
+};
+
+export const undoCommand: CommandHandler = async ({ session, loader }, args, ctx) => {
+  const { agreed = [], named = [] } = Object.groupBy(wordsOf(args), (word) =>
+    word.toLowerCase() === "--yes" ? "agreed" : "named",
+  );
+  if (named.length > 1) return usage("undo [--yes] [<n> | start | passing]");
+  const runtime = await recorded(loader);
+  if (runtime instanceof Refusal) return refused(runtime);
+  const { store, recorder } = runtime;
+  const choose: ChooseTarget = (state) => {
+    const target = named[0] ? findCheckpoint(state, named[0]) : beforeLatestChange(state);
+    return target instanceof Refusal ? target : { target, since: target };
+  };
+  const plan = await planUndo(store, recorder, choose);
+  if (plan instanceof Refusal) return refused(plan);
+  if (plan.changes.length === 0)
+    return done(`The goal has changed nothing since checkpoint ${plan.number}.`, { code: "nothing_to_undo" });
+  const preview = previewOf(plan);
+  if (agreed.length === 0 && !ctx.hasUI)
+    return refused({ code: "no_ui", message: `${preview}\nThis mode has nobody to ask. Add --yes to go ahead.` });
+  if (agreed.length === 0 && !(await session.user.confirm(`Go back to checkpoint ${plan.number}?`, preview)))
+    return done("Nothing was changed.", { code: "cancelled" });
+  if (!ctx.isIdle())
+    return refused({ code: "busy", message: "The model is at work, and may be writing. Wait for its turn to end." });
+  const removedIn = store.state.checkpoints.at(-1)?.number;
+  const end = await undoAndWait(store, plan);
+  if (end instanceof Refusal) return refused(end);
+  if (end.type === "checkpoint.undo_refused") return refused({ code: "not_undone", message: end.reason });
+  const { files, fileCount, leftAlone } = end;
+  const lines = [
+    `Took ${plural(fileCount, "file")} back to checkpoint ${plan.number}: ${nameList(files, fileCount, files.length)}. No commit was changed.`,
+    leftAlone.length > 0 && `Left alone, since Weft does not record them: ${nameList(leftAlone)}.`,
+    `What this removed is in checkpoint ${removedIn}. To have it back: /weft undo ${removedIn}`,
+  ];
+  return done(lines.filter(Boolean).join("\n"), {
+    data: async () => ({ files, leftAlone, checkpoint: plan.number, removedIn }),
+  });
+};

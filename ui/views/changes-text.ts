@@ -1,0 +1,78 @@
+import type { Range } from "../../effects/files/history.ts";
+import type { State } from "../../machines/state.ts";
+import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { formatLines, head, indented, plural } from "../../reducers/text.ts";
+
+const SHOWN_CHECKPOINTS = 200;
+
+/** What is known of a diff without reading it. */
+export interface ChangedFile {
+  path: string;
+  status: "added" | "deleted" | "modified";
+  added: number;
+  removed: number;
+}
+
+export async function changedFiles({ store, from, to }: Range): Promise<ChangedFile[]> {
+  return (await store.changes(from, to)).map(({ path, before, after, added, removed }) => ({
+    path,
+    status: before ? (after ? "modified" : "deleted") : "added",
+    added,
+    removed,
+  }));
+}
+
+function totalsOf(files: ReadonlyArray<{ added: number; removed: number }>): string {
+  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
+  return `${plural(files.length, "file")}, ${formatLines({ added: sum("added"), removed: sum("removed") })}`;
+}
+
+/** The files with their line counts, and then the patch from `offset` on, as far as `maxChars` allow. */
+export async function diffText(
+  range: Range,
+  maxChars: number,
+  more: (end: number) => string,
+  offset = 0,
+): Promise<string | undefined> {
+  const files = await changedFiles(range);
+  if (files.length === 0) return undefined;
+  const patch = (await range.store.patch(range.from, range.to, { maxBytes: 4 * (offset + maxChars + 1) })).toString();
+  const page = head(patch.slice(offset), maxChars).toWellFormed();
+  const end = offset + page.length;
+  const rows = files.slice(0, LIMITS.listedFiles).map((file) => `${file.path} ${formatLines(file)}`);
+  const summary = offset > 0 ? [] : [`${totalsOf(files)}\n${indented(rows.join("\n"))}`];
+  return [...summary, page.trimEnd(), ...(end < patch.length ? [`[Cut. ${more(end)}]`] : [])].join("\n\n");
+}
+
+export function authorOf({ by, threadId }: Checkpoint, state: State): string {
+  const thread = state.threads.get(threadId ?? "");
+  if (thread) return `${thread.spec.worktreeId ? "merge of" : "thread"} ${thread.name}`;
+  return by;
+}
+
+export function checkpointsText(state: State): string {
+  const shown = state.checkpoints.slice(-SHOWN_CHECKPOINTS);
+  const isOneDay = new Date(shown[0]?.at ?? 0).toDateString() === new Date().toDateString();
+  const rows = shown.map((checkpoint) => {
+    const { number, at, files, passed } = checkpoint;
+    const time = `${isOneDay ? "" : `${new Date(at).toDateString().slice(4, 10)} `}${new Date(at).toTimeString().slice(0, 8)}`;
+    const size = files > 0 ? [plural(files, "file"), formatLines(checkpoint)] : ["", ""];
+    return [
+      String(number),
+      time,
+      authorOf(checkpoint, state),
+      ...size,
+      passed === undefined ? "" : `check ${passed ? "passed" : "failed"}`,
+    ];
+  });
+  const widths = rows[0]?.map((_cell, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
+  const lines = rows.map((row) =>
+    row
+      .map((cell, column) => (column === 0 ? cell.padStart(widths[0] ?? 0) : cell.padEnd(widths[column] ?? 0)))
+      .join("  ")
+      .trimEnd(),
+  );
+  const title = shown.length < state.checkpoints.length ? `Checkpoints, the latest ${shown.length}` : "Checkpoints";
+  return `${title}\n${indented([...lines, ...(state.record.missed ? [`✗ ${state.record.missed}`] : [])].join("\n"))}`;
+}
