@@ -57,6 +57,7 @@ export function decide(state: State, command: Command, context: DecisionContext)
     case "startMerge":
       return decideWorktree(state, command, context);
     case "addCheckpoints":
+    case "carryCheckpoints":
     case "missCheckpoint":
     case "startUndo":
     case "endUndo":

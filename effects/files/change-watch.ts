@@ -1,10 +1,15 @@
 import { type FSWatcher, readFileSync, watch } from "node:fs";
-import { join } from "node:path";
+import { readdir } from "node:fs/promises";
+import { join, posix } from "node:path";
 import { setImmediate as nextTick } from "node:timers/promises";
 import { inBatches } from "../os/batches.ts";
+import { isCache } from "./exclusions.ts";
+import { statsAt } from "./paths.ts";
 
 /** Below this many folders, a scan is as quick as to be no cost. */
 const WORTHWHILE_FOLDERS = 100;
+
+const MAX_EMPTY_FOLDERS = 1000;
 
 /** The user's editor and dev server need watches too. */
 const SHARE_OF_WATCHES = 0.25;
@@ -22,6 +27,8 @@ function affordableWatches(): number {
 export class ChangeWatch {
   readonly #root: string;
   readonly #watchers = new Map<string, FSWatcher>();
+  /** Names that have come or gone, any of which may be a new folder. */
+  readonly #renamed = new Set<string>();
   #mayHaveChanged = true;
   #state: "new" | "watching" | "off" = "new";
 
@@ -31,6 +38,10 @@ export class ChangeWatch {
 
   get isNew(): boolean {
     return this.#state === "new";
+  }
+
+  get isWatching(): boolean {
+    return this.#state === "watching";
   }
 
   async mayHaveChanged(): Promise<boolean> {
@@ -48,6 +59,25 @@ export class ChangeWatch {
   /** A scan has failed, so what it would have found is still to be found. */
   invalidate(): void {
     this.#mayHaveChanged = true;
+  }
+
+  /** Whether a folder has appeared that no recorded file is in. Call it after `add`. */
+  async hasUnwatchedFolder(): Promise<boolean> {
+    const names = [...this.#renamed].filter((path) => !this.#watchers.has(path) && !isCache(path));
+    this.#renamed.clear();
+    return (await inBatches(names, async (path) => (await statsAt(this.#root, path))?.isDirectory())).includes(true);
+  }
+
+  /** Watches folders that hold no recorded file, and those inside them, where the user may save one. */
+  async addEmpty(folders: readonly string[]): Promise<void> {
+    const all = folders.map((folder) => folder.slice(0, -1));
+    for (const folder of all) {
+      if (all.length > MAX_EMPTY_FOLDERS) return this.close();
+      const entries = await readdir(join(this.#root, folder), { withFileTypes: true }).catch(() => []);
+      if (entries.some(({ name }) => name === ".git")) continue;
+      all.push(...entries.flatMap((one) => (one.isDirectory() && !isCache(one.name) ? [`${folder}/${one.name}`] : [])));
+    }
+    await this.add(all);
   }
 
   /** Watches these folders, anew if it did already: one that was deleted and made again is another. */
@@ -71,7 +101,11 @@ export class ChangeWatch {
   #watch(folder: string): void {
     const changed = (): void => this.invalidate();
     const old = this.#watchers.get(folder);
-    this.#watchers.set(folder, watch(join(this.#root, folder), { persistent: false }, changed).on("error", changed));
+    const watcher = watch(join(this.#root, folder), { persistent: false }, (event, name) => {
+      if (event === "rename" && name) this.#renamed.add(posix.join(folder, name));
+      changed();
+    });
+    this.#watchers.set(folder, watcher.on("error", changed));
     old?.close();
     // Something may have changed there since the scan.
     if (!old) changed();

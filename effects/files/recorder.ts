@@ -166,7 +166,7 @@ export class Recorder {
 
   #miss(reason: string): undefined {
     const { log, warn, isEnabled } = this.#options;
-    const decision = log.dispatch({ type: "missCheckpoint", reason });
+    const decision = log.dispatch({ type: "missCheckpoint", reason, isOff: !!this.#off });
     const isNews = !(decision instanceof Refusal) && decision.length > 0;
     if (isNews && isEnabled) warn(`Weft: ${reason} The work goes on${this.#off ? ", without diff and undo" : ""}.`);
   }
@@ -203,14 +203,22 @@ export class Recorder {
     };
     log.dispatch({ type: "addCheckpoints", ...command });
     for (const id of ended) this.spans.delete(id);
-    if (watch?.isNew)
-      await watch.add([
-        "",
-        ...nulSeparated(await scanner.store.git(["ls-tree", "-r", "-d", "-z", "--name-only", scan.tree])),
-      ]);
+    if (watch) await this.#extend(watch, scan);
     const taken = log.state.checkpoints.at(-1);
     // A new goal may have begun meanwhile.
     return taken?.tree === scan.tree ? taken : void watch?.invalidate();
+  }
+
+  async #extend(watch: ChangeWatch, { tree }: Scan): Promise<void> {
+    const { scanner } = this;
+    const { isNew } = watch;
+    if (isNew)
+      await watch.add([
+        "",
+        ...nulSeparated(await scanner.store.git(["ls-tree", "-r", "-d", "-z", "--name-only", tree])),
+      ]);
+    if (watch.isWatching && (isNew || (await watch.hasUnwatchedFolder())))
+      await watch.addEmpty(await scanner.emptyFolders());
   }
 
   async #first({ tree }: Scan, by: "start" | "user"): Promise<NewCheckpoint[]> {

@@ -79,6 +79,12 @@ export class Scanner {
     );
   }
 
+  /** The outermost folders that are not ignored and hold no recorded file. */
+  async emptyFolders(): Promise<string[]> {
+    const others = await this.#list(["ls-files", "-z", "--others", "--directory", "--exclude-standard"]);
+    return others.filter((path) => path.endsWith("/"));
+  }
+
   /** The unrecorded files and folders that the rules in `file` name. */
   async matching(file: string): Promise<string[]> {
     const args = ["ls-files", "-z", "--others", "--ignored", `--exclude-from=${file}`];

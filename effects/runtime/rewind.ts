@@ -1,8 +1,9 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { lastShared } from "../../machines/checkpoint/find.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { evolve } from "../../machines/evolve.ts";
+import type { State } from "../../machines/state.ts";
 import { EMPTY_STATE } from "../../machines/state.ts";
-import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { plural } from "../../reducers/text.ts";
 import type { Recorder } from "../files/recorder.ts";
 import { planUndo, previewOf, undoAndWait } from "../files/undo.ts";
@@ -11,11 +12,16 @@ import type { Store } from "../log/store.ts";
 import { messageOf } from "../os/text.ts";
 import type { Uses } from "../session/session.ts";
 
-const checkpointsOn = (branch: readonly SessionEntry[]): readonly Checkpoint[] =>
+export const stateOn = (branch: readonly SessionEntry[]): State =>
   evolve(
     EMPTY_STATE,
     branch.flatMap((entry) => toLogEntry(entry).facts),
-  ).state.checkpoints;
+  ).state;
+
+/** Goes on with the record of the branch that was left, so that the goal's later changes do not pass for the user's. */
+export function carryCheckpoints(store: Store, { goal, checkpoints, record }: State): void {
+  store.dispatch({ type: "carryCheckpoints", goalId: goal?.id, checkpoints, store: record.store });
+}
 
 const roleOf = (entry: SessionEntry): string | undefined => (entry.type === "message" ? entry.message.role : undefined);
 
@@ -25,15 +31,16 @@ const takesCheckpoint = (entry: SessionEntry): boolean =>
   );
 
 /** A checkpoint is logged a moment after the tools that it records, or the goal's start. This adds one that is still owed. */
-function withOwedCheckpoint(path: readonly SessionEntry[], current: readonly SessionEntry[]): readonly SessionEntry[] {
-  if (current[path.length - 1]?.id !== path.at(-1)?.id) return path;
-  const rest = current.slice(path.length);
+function withOwedCheckpoint(path: readonly SessionEntry[], all: readonly SessionEntry[]): readonly SessionEntry[] {
+  // How the session first went on from there.
+  const rest: SessionEntry[] = [];
+  for (const entry of all) if (entry.parentId === (rest.at(-1) ?? path.at(-1))?.id) rest.push(entry);
   const isOwed =
     path.findLastIndex(takesCheckpoint) <=
       path.findLastIndex((entry) => ["toolResult", "user"].includes(roleOf(entry) ?? "")) ||
-    checkpointsOn(path).length === 0;
+    stateOn(path).checkpoints.length === 0;
   const next = rest.findIndex((entry) => takesCheckpoint(entry) || roleOf(entry) === "toolResult");
-  return isOwed && rest[next] && takesCheckpoint(rest[next]) ? current.slice(0, path.length + next + 1) : path;
+  return isOwed && rest[next] && takesCheckpoint(rest[next]) ? [...path, ...rest.slice(0, next + 1)] : path;
 }
 
 /** Before `/tree` or `/fork` goes to the entry `targetId`, offers to put the files back as they were there. */
@@ -46,12 +53,10 @@ export async function offerFilesBack(
   const { sessionManager } = ctx;
   await recorder.settled();
   if (!ctx.hasUI || store.readOnly || store.state.checkpoints.length === 0) return;
-  const path = withOwedCheckpoint(sessionManager.getBranch(targetId), sessionManager.getBranch());
-  const there = checkpointsOn(path);
+  const path = withOwedCheckpoint(sessionManager.getBranch(targetId), sessionManager.getEntries());
+  const there = stateOn(path).checkpoints;
   const target = there.at(-1);
-  const known = new Set(there.map(({ at, tree }) => `${at} ${tree}`));
-  const isShared = (one: Checkpoint): boolean => known.has(`${one.at} ${one.tree}`);
-  const since = store.state.checkpoints.findLast(isShared);
+  const since = lastShared(store.state.checkpoints, there);
   if (!target || !since || (since === store.state.checkpoints.at(-1) && since.tree === target.tree)) return;
   const plan = await planUndo(store, recorder, () => ({ target, since })).catch(
     (error: unknown) => new Refusal("error", messageOf(error)),

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseSessionEntries, type SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
+import { parseSessionEntries, type SessionEntry, type SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
 import { idleWorktrees } from "../../machines/wanted.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { repairCheckout } from "../files/checkouts.ts";
@@ -26,7 +26,7 @@ import { Core } from "./core.ts";
 import { type Handoff, leaveHandoff, takeHandoff } from "./handoff.ts";
 import { announceTrouble } from "./notices.ts";
 import { recordParentWrites } from "./parent-writes.ts";
-import { offerFilesBack } from "./rewind.ts";
+import { carryCheckpoints, offerFilesBack, stateOn } from "./rewind.ts";
 import { type RealServices, realServices } from "./services.ts";
 
 type Session = Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">;
@@ -82,9 +82,12 @@ export class Runtime extends Core<RealServices> {
       "weft_question",
     ]);
     // After the core's own handlers, which have stopped all work by then, or cancelled the move.
-    pi.on("session_before_tree", ({ preparation }) =>
-      offerFilesBack(session, this.store, this.recorder, preparation.targetId),
-    );
+    let left = this.store.state;
+    pi.on("session_before_tree", async ({ preparation }) => {
+      await offerFilesBack(session, this.store, this.recorder, preparation.targetId);
+      left = this.store.state;
+    });
+    pi.on("session_tree", () => carryCheckpoints(this.store, left));
     pi.on("session_before_fork", ({ entryId }) => offerFilesBack(session, this.store, this.recorder, entryId));
     this.store.subscribe(({ restored }) => restored && this.#followCheckout());
     // Whoever has delegated once is likely to again, and a host takes longer to start than a call takes to write.
@@ -110,7 +113,7 @@ export class Runtime extends Core<RealServices> {
     for (const host of hosts) this.#pool.adopt(host);
     this.open(this.#handoff ? "reload" : "opened", held);
     for (const host of hosts) this.#pool.listen(host);
-    await this.#carrySpend();
+    await this.#carryFromSource();
     await this.#repairCheckouts();
   }
 
@@ -181,16 +184,18 @@ export class Runtime extends Core<RealServices> {
     await trashEmptied();
   }
 
-  async #carrySpend(): Promise<void> {
+  /** A fork takes over what its source went on to spend and to record. */
+  async #carryFromSource(): Promise<void> {
     const { sessionManager } = this.#session.ctx;
     const { goalIds, carriedInto } = this.store.ledger;
     const source = sessionManager.getHeader()?.parentSession;
     if (!source || goalIds.length === 0 || carriedInto.has(sessionManager.getSessionId()) || !existsSync(source))
       return;
-    const entries = parseSessionEntries(await readFile(source, "utf8"));
-    carrySpend(
-      this.store,
-      entries.filter((entry) => entry.type !== "session"),
-    );
+    const entries = parseSessionEntries(await readFile(source, "utf8")).filter((entry) => entry.type !== "session");
+    carrySpend(this.store, entries);
+    const byId = new Map(entries.map((entry) => [entry.id, entry]));
+    const branch: SessionEntry[] = [];
+    for (let entry = entries.at(-1); entry; entry = byId.get(entry.parentId ?? "")) branch.push(entry);
+    carryCheckpoints(this.store, stateOn(branch.reverse()));
   }
 }

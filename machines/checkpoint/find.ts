@@ -35,3 +35,10 @@ export function beforeLatestChange(state: State): Checkpoint | Refusal {
   const latest = checkpoints.findLastIndex((checkpoint) => !isUsers(checkpoint));
   return checkpoints[latest - 1] ?? new Refusal("nothing_to_undo", "The goal has changed no file.");
 }
+
+/** The last of `checkpoints` that another branch has too. Its number may differ there. */
+export function lastShared(checkpoints: readonly Checkpoint[], others: readonly Checkpoint[]): Checkpoint | undefined {
+  const identity = ({ at, tree }: Checkpoint): string => `${at} ${tree}`;
+  const known = new Set(others.map(identity));
+  return checkpoints.findLast((checkpoint) => known.has(identity(checkpoint)));
+}

@@ -1,5 +1,6 @@
 // `npm run bench` runs every part; `npm run bench -- launch goal` runs the named ones. It needs Linux, for /proc.
 import { cpus } from "node:os";
+import { benchCheckpoints, benchDependencies, benchHugeCheckout } from "./checkpoints.ts";
 import { benchControls } from "./controls.ts";
 import { benchInit, benchWorktrees } from "./files.ts";
 import { benchGoalCost } from "./goal-cost.ts";
@@ -18,6 +19,9 @@ const PARTS = {
   terminal: benchTerminal,
   init: benchInit,
   worktrees: benchWorktrees,
+  checkpoints: benchCheckpoints,
+  huge: benchHugeCheckout,
+  dependencies: benchDependencies,
 };
 
 const named = process.argv.slice(2);

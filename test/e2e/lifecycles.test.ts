@@ -27,6 +27,28 @@ describe("a thread", () => {
     expect([pi.events("thread.resumed"), world.read("f")]).toEqual([[], "ran\n"]);
   });
 
+  test("that the user has killed is not brought back by the model's answer", async () => {
+    const answer = spawn({ action: "steer", threadId: "w", message: "Yes." });
+    const world = await createWorld({
+      parent: steps(
+        spawn({ name: "w", task: "a", wait: true }),
+        ({ last }) => (last.includes("Which?") ? hang() : answer),
+        say("ok"),
+      ),
+      child: () => call("ask_parent", { question: "Which?" }),
+    });
+    const pi = world.start();
+    await pi.prompt("go");
+    await world.model.request(({ last }) => last.includes("Which?"));
+    await pi.prompt("/subagents interrupt w --force");
+    await pi.send("abort");
+    world.model.script = ({ body }) => (body.messages.at(-1).role === "tool" ? say("ok") : answer);
+    await pi.run("go on");
+    const told = world.model.parentRequests().at(-1);
+    expect([occurrences(told, "<question>"), pi.events("thread.resumed")]).toEqual([1, []]);
+    expect(told.text).toContain("Resume it only if they ask");
+  });
+
   test("gets each question through once, while a slow sibling call holds back the first", async () => {
     const wait = { name: "subagent", args: { task: "a", name: "asker", wait: true } };
     const world = await createWorld({
@@ -158,6 +180,18 @@ describe("a check", () => {
   });
 });
 
+test("a check's background job ends with it, and a spent goal reopens with the command that Weft names", async () => {
+  const world = await createWorld({
+    parent: ({ body }) => (body.messages.at(-1).role === "tool" ? say("bye") : complete()),
+  });
+  const pi = world.start();
+  await pi.run("/goal --max-turns 1 --verify 'sleep 77 >/dev/null 2>&1 &' go");
+  await expect.poll(() => sleepers(world)).toEqual([]);
+  expect(await pi.command("/goal resume")).toContain("/goal edit --max-turns");
+  await pi.quit();
+  expect(await world.print(["-c", "-p", "/goal edit --max-turns 5"])).toMatchObject({ status: 0 });
+});
+
 describe("the log", () => {
   async function completedGoal() {
     const world = await createWorld({
@@ -203,6 +237,17 @@ describe("the log", () => {
     await goOn(pi);
     await pi.prompt("/do-reload");
     expect(await goalOf(pi)).toMatchObject({ objective: "second", phase: "waiting" });
+  });
+
+  test("whose latest goal has a damaged start does not bring back the one before", async () => {
+    const { world, pi, file } = await completedGoal();
+    await pi.run("/goal second");
+    await pi.quit();
+    rewrite(file, '"objective":"second"', '"objective":7');
+    expect(await world.print(["-c", "-p", "/goal resume"])).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/no goal/),
+    });
   });
 
   test("whose entry is damaged afterwards still has the goals that followed", async () => {

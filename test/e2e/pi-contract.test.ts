@@ -1,6 +1,7 @@
 // Each use of Pi's internals in effects/pi, on the oldest and the newest Pi that Weft supports.
 import { describe, expect, test } from "vitest";
 import { piAt } from "../support/install-apart.ts";
+import { obedient, SOLO } from "../support/repository.ts";
 import { PI_CLI } from "../support/scratch.ts";
 import { call, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
@@ -18,7 +19,7 @@ describe.each([
     const terminal = world.terminal({ cli: cli(), rows: 90 });
     await terminal.shows("% left");
     terminal.submit("/weft doctor");
-    await terminal.shows(/documented interface\s+(✓ .*\s+){9}✓ Completing a command/);
+    await terminal.shows(/documented interface\s+(✓ .*\n *){9}✓ Completing a command/);
     for (const key of "try /varia") terminal.press(key);
     await terminal.shows("Choose a thinking level");
     terminal.press("escape");
@@ -45,6 +46,24 @@ describe.each([
     await pi.event("thread.steer_read");
     expect((await pi.event("thread.completed")).report.text).toContain("/skill:none");
     expect(world.exists("../shut-down")).toBe(true);
+  });
+
+  test("live-session: the calls after a merge see the merged files", async () => {
+    const calls = [
+      { name: "subagent", args: { action: "merge", threadId: "solo" } },
+      { name: "read", args: { path: "a.txt" } },
+      { name: "bash", args: { command: "cat a.txt" } },
+    ];
+    const world = await createWorld({
+      git: true,
+      files: { "a.txt": "old" },
+      agentFiles: SOLO,
+      parent: steps(spawn({ agent: "solo", task: "printf new > a.txt", wait: true }), { calls }, say("ok")),
+      child: obedient,
+    });
+    const pi = world.start({ cli: cli() });
+    await pi.run("go");
+    expect(["read", "bash"].map((tool) => pi.toolResults(tool)[0].text)).toEqual(["new", "new"]);
   });
 
   test("stdout, command-line: a command's answer, and only that, reaches stdout, and --approve is seen", async () => {

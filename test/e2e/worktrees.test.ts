@@ -1,22 +1,19 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { COMMIT, obedient, SOLO } from "../support/repository.ts";
 import { bash, call, complete, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
-const isolated = "---\nisolation: worktree\n---\nWork.";
-/** A child that runs the last line of each task as a shell command, and reports its output. */
-const obedient = ({ body, last }) => (body.messages.at(-1).role === "tool" ? say(last) : bash(last.split("\n").at(-1)));
 const createRepository = (options) =>
   createWorld({
     git: true,
     files: { "a.txt": "one\n" },
-    agentFiles: { "agents/solo.md": isolated },
+    agentFiles: SOLO,
     child: obedient,
     ...options,
   });
 const pathOf = (pi) => pi.events("worktree.created").at(-1).path;
-const COMMIT = "git -c user.name=C -c user.email=c@example.invalid commit -qam child";
 
 test("a worktree starts from the checkout as it is, and a merge applies every kind of change and touches nothing else", async () => {
   const world = await createRepository({
@@ -114,7 +111,7 @@ test("a merge never overwrites an ignored file", async () => {
   const world = await createRepository({ files: { ".gitignore": ".env\n", ".env": "mine" } });
   const pi = world.start();
   await pi.run("/subagents spawn solo rm .gitignore; echo theirs > .env");
-  expect(await pi.command("/subagents merge solo")).toMatch(/overwrite ignored files: .env/);
+  expect(await pi.command("/subagents merge solo")).toMatch(/Left alone.*: .env/);
   expect(world.read(".env")).toBe("mine");
 });
 
@@ -134,6 +131,7 @@ test("a merge waits for the writer in the checkout", async () => {
     pi
       .events()
       .map(({ type }) => type)
+      .filter((type) => /completed|merge_started|merged/.test(type))
       .slice(-3),
   ).toEqual(["thread.completed", "worktree.merge_started", "worktree.merged"]);
 });
@@ -248,16 +246,14 @@ test.each([
     /overwrite ignored files: top.log/,
   ],
   ["untracks a file", "echo a.txt >> .gitignore; git rm -q --cached a.txt", /Merged 1 file from solo: .gitignore/],
+  ["switches to another commit", "git checkout -q --detach main; touch b.txt", /Merged 1 file from solo: b.txt/],
+  ["amends the commit that it began on", `touch b.txt; git add b.txt; ${COMMIT} --amend`, /does not descend/],
   [
-    "switches to another commit",
-    "git checkout -q --detach main; touch b.txt",
-    /undo uncommitted work in: a.txt, loose.txt/,
-  ],
-  [
-    "amends the commit that it began on",
-    `touch b.txt; git add b.txt; ${COMMIT} --amend`,
+    "stashes their work",
+    "git -c user.name=C -c user.email=c@c stash -qu; touch b.txt",
     /Merged 1 file from solo: b.txt/,
   ],
+  ["throws their work away", "git reset -q --hard; git clean -qfd; touch b.txt", /Merged 1 file from solo: b.txt/],
 ])("the user's files survive a child that %s", async (_name, command, answer) => {
   const world = await createRepository({ files: { "a.txt": "one", "conf/app": "", ".gitignore": "*.log\n" } });
   const own = { "a.txt": "uncommitted", "loose.txt": "untracked", "conf/secret.log": "ignored", "top.log": "ignored" };
@@ -289,4 +285,18 @@ test("a headless merge stays while another Pi's writer has the checkout", async 
     status: 0,
     stdout: expect.stringContaining("Merged 1 file"),
   });
+});
+
+test("in the terminal, a merge that waits lets the writer ahead of it be killed", async () => {
+  const world = await createRepository();
+  const terminal = world.terminal();
+  await terminal.shows("% left");
+  terminal.submit("/subagents spawn solo echo x > b.txt");
+  await terminal.shows(/solo.*done/);
+  terminal.submit("/subagents spawn worker sleep 60");
+  await world.model.request(({ first }) => first === "sleep 60");
+  terminal.submit("/subagents merge solo");
+  await terminal.shows("waits for its turn");
+  terminal.submit("/subagents interrupt worker --force");
+  await terminal.shows("Merged 1 file");
 });

@@ -189,6 +189,26 @@ describe("a stop by the user is final", () => {
     expect(given(...stopping, orphaned).when(resume({}, ["a"])).types).toEqual(["goal.resumed", "thread.resumed"]);
   });
 
+  test.each([
+    thread("stopped", "a", { by: "goal", report: REPORT }),
+    thread("orphaned", "a", { by: "crash", report: REPORT }),
+  ])("after $type, from which its goal would have brought it back", (end) => {
+    const { events } = given(...stopping, end).when(interrupt(true));
+    expect(given(...stopping, end, events).when(resume({}, ["a"])).types).toEqual(["goal.resumed"]);
+  });
+
+  test("where format 1 named the goal's earlier stop at the end", () => {
+    const killed = [...stopping, given(...stopping).when(interrupt(true)).events];
+    const end = thread("stopped", "a", { by: "goal", report: REPORT });
+    expect(given(...killed, end).when(resume({}, ["a"])).types).toEqual(["goal.resumed"]);
+  });
+
+  test("for the next step of its chain, while it is still stopping", () => {
+    const next = [spawned("b", {}, { after: "a" }), thread("stopped", "b", { by: "user", report: REPORT })];
+    const history = [own, next, given(own).when(interrupt(false)).events];
+    expect(given(...history).when({ type: "resume", threadIds: ["b"], batch: "c" }).types).toBe("in_chain");
+  });
+
   test("for the rest of its chain too", () => {
     const next = spawned("b", {}, { goalId: "g", after: "a" });
     const stopped = (id, by) => thread("stopped", id, { by, report: REPORT });
@@ -199,15 +219,37 @@ describe("a stop by the user is final", () => {
   });
 });
 
+test("a thread that is resumed while its goal is paused rejoins it", () => {
+  const paused = [started(), spawned("a", {}, { goalId: "g" })];
+  paused.push(given(...paused).when(pause).events);
+  const { events } = given(...paused).when({ type: "resume", threadIds: ["a"], batch: "c" });
+  expect(stateAfter(...paused, events).open.get("a").goalId).toBeUndefined();
+  expect(
+    given(...paused, events)
+      .when(resume())
+      .state.open.get("a").goalId,
+  ).toBe("g");
+});
+
+test("a follow-up is what a resume adds, even if the task is repeated with it", () => {
+  const { state } = given(spawned("a"), thread("stopped", "a", { by: "user", report: REPORT })).when({
+    type: "resume",
+    threadIds: ["a"],
+    batch: "c",
+    task: "more",
+  });
+  expect(state.threads.get("a")).toMatchObject({ prompt: "t\n\nmore", followUp: "more" });
+});
+
 describe("a claim", () => {
   const claimed = [started({ verify: "check", review: true }), goal("verification_started", { evidence: "e" })];
   const reviewing = [...claimed, goal("review_started"), running("a", {}, { goalId: "g", purpose: "review" })];
   const passed = { type: "endCheck", claimId: "g:1", output: "" };
 
   test("wants its check, then a reviewer, then the verdict", () => {
-    expect(kindsOf(stateAfter(...claimed))).toEqual(["check", "spareHost"]);
-    expect(kindsOf(given(...claimed).when(passed).state)).toEqual(["review", "spareHost"]);
-    expect(kindsOf(given(...reviewing).when(ended("completed")).state)).toEqual(["verdict", "spareHost"]);
+    expect(kindsOf(stateAfter(...claimed))).toEqual(["record", "check", "spareHost"]);
+    expect(kindsOf(given(...claimed).when(passed).state)).toEqual(["record", "review", "spareHost"]);
+    expect(kindsOf(given(...reviewing).when(ended("completed")).state)).toEqual(["record", "verdict", "spareHost"]);
   });
 
   test("is verified on through a change of limits, and afresh under another check", () => {
@@ -254,6 +296,17 @@ describe("a merge", () => {
     expect(wanted(stateAfter(...behind, thread("completed", "w", { report: REPORT })), context())).toMatchObject([
       { kind: "lock", owner: "t" },
     ]);
+  });
+
+  test("goes in the order of asking", () => {
+    const other = JSON.parse(JSON.stringify([finished, requested]).replaceAll('"t"', '"u"').replaceAll('"a"', '"b"'));
+    const state = stateAfter(...finished, ...other[0], other[1], requested);
+    expect(wanted(state, context())).toMatchObject([{ kind: "lock", owner: "u" }]);
+  });
+
+  test("that still waits ends at a reload", () => {
+    const reload = { type: "recover", restore: "reload", lastActiveAt: 0 };
+    expect(given(...finished, requested).when(reload).types).toEqual(["worktree.merge_refused"]);
   });
 
   test("can be called off only until it begins", () => {

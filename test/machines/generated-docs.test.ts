@@ -32,11 +32,7 @@ test("the state diagrams in the docs are the machines'", async () => {
       "`goal.started` creates a goal. Scripts see `checking` and `reviewing` as the phase `verifying`.",
     ),
     chart("Thread", threadMachine, "`thread.spawned` creates a thread."),
-    chart(
-      "Worktree",
-      worktreeMachine,
-      "The first `worktree.created` creates it. Its three parts run side by side.",
-    ),
+    chart("Worktree", worktreeMachine, "The first `worktree.created` creates it. Its three parts run side by side."),
     chart("The record of the files", recordMachine, "A session has one, which a new goal begins afresh."),
     chart(
       "The parent's loop",

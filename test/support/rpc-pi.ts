@@ -13,7 +13,7 @@ export async function runPi(scratch, args, options = {}) {
   child.stdin.end();
   const result = { stdout: "", stderr: "", status: null };
   for (const name of ["stdout", "stderr"]) {
-    child[name].setEncoding("utf8").on("data", (text) => {
+    child[name].setEncoding(options.encoding ?? "utf8").on("data", (text) => {
       result[name] += text;
     });
   }
