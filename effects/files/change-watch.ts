@@ -10,6 +10,7 @@ import { statsAt } from "./paths.ts";
 const WORTHWHILE_FOLDERS = 100;
 
 const MAX_EMPTY_FOLDERS = 1000;
+const MAX_NAMES = 100;
 
 /** The user's editor and dev server need watches too. */
 const SHARE_OF_WATCHES = 0.25;
@@ -27,8 +28,8 @@ function affordableWatches(): number {
 export class ChangeWatch {
   readonly #root: string;
   readonly #watchers = new Map<string, FSWatcher>();
-  /** Names that have come or gone, any of which may be a new folder. */
-  readonly #renamed = new Set<string>();
+  /** The names that have come or gone since the last scan, if they are known and few. */
+  #renamed: Set<string> | undefined;
   #mayHaveChanged = true;
   #state: "new" | "watching" | "off" = "new";
 
@@ -50,21 +51,24 @@ export class ChangeWatch {
     return this.#state !== "watching" || this.#mayHaveChanged;
   }
 
-  /** A scan is about to begin. */
-  async reset(): Promise<void> {
+  /** A scan is about to begin. Returns the only places where it can find new files, if that is known. */
+  async reset(): Promise<string[] | undefined> {
     await this.mayHaveChanged();
+    const renamed = this.isWatching ? this.#renamed : undefined;
     this.#mayHaveChanged = false;
+    this.#renamed = new Set();
+    return renamed && [...renamed];
   }
 
   /** A scan has failed, so what it would have found is still to be found. */
   invalidate(): void {
     this.#mayHaveChanged = true;
+    this.#renamed = undefined;
   }
 
-  /** Whether a folder has appeared that no recorded file is in. Call it after `add`. */
-  async hasUnwatchedFolder(): Promise<boolean> {
-    const names = [...this.#renamed].filter((path) => !this.#watchers.has(path) && !isCache(path));
-    this.#renamed.clear();
+  /** Whether one of these names is a folder that is not watched. */
+  async hasUnwatchedFolder(renamed: readonly string[]): Promise<boolean> {
+    const names = renamed.filter((path) => !this.#watchers.has(path) && !isCache(path));
     return (await inBatches(names, async (path) => (await statsAt(this.#root, path))?.isDirectory())).includes(true);
   }
 
@@ -80,8 +84,9 @@ export class ChangeWatch {
     await this.add(all);
   }
 
-  /** Watches these folders, anew if it did already: one that was deleted and made again is another. */
-  async add(folders: readonly string[]): Promise<void> {
+  /** Watches these folders too. */
+  async add(all: readonly string[]): Promise<void> {
+    const folders = all.filter((folder) => !this.#watchers.has(folder));
     try {
       const isUseful = this.#state === "watching" || (this.isNew && folders.length >= WORTHWHILE_FOLDERS);
       if (!isUseful || this.#watchers.size + folders.length > affordableWatches()) return this.close();
@@ -99,15 +104,32 @@ export class ChangeWatch {
   }
 
   #watch(folder: string): void {
-    const changed = (): void => this.invalidate();
-    const old = this.#watchers.get(folder);
     const watcher = watch(join(this.#root, folder), { persistent: false }, (event, name) => {
-      if (event === "rename" && name) this.#renamed.add(posix.join(folder, name));
-      changed();
+      if (!name || name === ".gitignore") this.invalidate();
+      else if (event === "rename") this.#onRename(posix.join(folder, name));
+      else this.#mayHaveChanged = true;
     });
-    this.#watchers.set(folder, watcher.on("error", changed));
-    old?.close();
-    // Something may have changed there since the scan.
-    if (!old) changed();
+    this.#watchers.set(
+      folder,
+      watcher.on("error", () => this.close()),
+    );
+    // Something may have appeared there since the scan.
+    this.#noteRenamed(folder || ".");
+  }
+
+  /** A folder that has been moved or deleted takes its watches along, and one that takes its name needs new ones. */
+  #onRename(path: string): void {
+    for (const [folder, watcher] of this.#watchers.has(path) ? this.#watchers : []) {
+      if (folder !== path && !folder.startsWith(`${path}/`)) continue;
+      watcher.close();
+      this.#watchers.delete(folder);
+    }
+    this.#noteRenamed(path);
+  }
+
+  #noteRenamed(path: string): void {
+    this.#mayHaveChanged = true;
+    this.#renamed?.add(path);
+    if ((this.#renamed?.size ?? 0) > MAX_NAMES) this.invalidate();
   }
 }

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { constants, setPriority } from "node:os";
 import { tickLimiter } from "../os/tick-limiter.ts";
 
 export interface GitOptions {
@@ -24,6 +25,15 @@ const REDIRECTIONS = Object.fromEntries(
 /** Starting a process blocks this one for a few milliseconds. */
 const admit = tickLimiter(1);
 
+/** Git takes every core for a large checkout. */
+function yieldToTerminal(pid: number | undefined): void {
+  try {
+    if (pid) setPriority(pid, constants.priority.PRIORITY_BELOW_NORMAL);
+  } catch {
+    // It has ended already, or Pi's own priority is lower still.
+  }
+}
+
 /** Runs the `git` on PATH without a shell. A failure throws Git's own words. */
 export async function runGit(
   cwd: string,
@@ -35,15 +45,15 @@ export async function runGit(
   const settings = { cwd, env, signal, maxBuffer: maxBytes ?? 2 ** 29 - 64, windowsHide: true };
   await admit();
   return new Promise((resolve, reject) => {
-    execFile("git", args, { ...settings, encoding: "buffer" }, (error, output, stderr) => {
+    const child = execFile("git", args, { ...settings, encoding: "buffer" }, (error, output, stderr) => {
       const wasCut = maxBytes !== undefined && error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
       const status = !error || wasCut ? 0 : Number(error.code);
       const cause = error?.code === "ENOENT" ? `git is not on the PATH, or ${cwd} is gone` : error?.message;
       if (status === 0 || accept.includes(status)) resolve({ output, status });
       else reject(new Error(stderr.toString().trim() || cause));
-    })
-      .stdin?.on("error", () => {})
-      .end(records?.length ? `${records.join("\0")}\0` : input);
+    });
+    yieldToTerminal(child.pid);
+    child.stdin?.on("error", () => {}).end(records?.length ? `${records.join("\0")}\0` : input);
   });
 }
 

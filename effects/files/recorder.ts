@@ -16,7 +16,7 @@ import { attribute, type Owner, type WriteSpan } from "./attribution.ts";
 import { ChangeWatch } from "./change-watch.ts";
 import { repairCheckout, type Scanners } from "./checkouts.ts";
 import { nulSeparated, positionOf } from "./git.ts";
-import { foldersOf, gitPath } from "./paths.ts";
+import { gitPath } from "./paths.ts";
 import { type Scan, type Scanner, type ScanOptions, TooLarge } from "./scanner.ts";
 import type { FileChange, FileStore } from "./store.ts";
 
@@ -186,9 +186,9 @@ export class Recorder {
     const latest = checkpoints.at(-1);
     const watch = this.#watch;
     const ended = [...this.spans].flatMap(([id, { until }]) => (until === undefined ? [] : [id]));
-    await watch?.reset();
+    const newIn = await watch?.reset();
     const [scan, position] = await Promise.all([
-      scanner.scan({ ...(await this.exclusions()), afresh: !latest }),
+      scanner.scan({ ...(await this.exclusions()), afresh: !latest, newIn }),
       repositoryRoot(this.root) ? positionOf(this.root) : {},
     ]);
     this.unrecorded = scan.unrecorded;
@@ -203,22 +203,19 @@ export class Recorder {
     };
     log.dispatch({ type: "addCheckpoints", ...command });
     for (const id of ended) this.spans.delete(id);
-    if (watch) await this.#extend(watch, scan);
+    if (watch) await this.#extend(watch, scan, newIn);
     const taken = log.state.checkpoints.at(-1);
     // A new goal may have begun meanwhile.
     return taken?.tree === scan.tree ? taken : void watch?.invalidate();
   }
 
-  async #extend(watch: ChangeWatch, { tree }: Scan): Promise<void> {
+  /** Has the watch cover the folders that may have come since it last looked. */
+  async #extend(watch: ChangeWatch, { tree }: Scan, renamed: readonly string[] | undefined): Promise<void> {
     const { scanner } = this;
-    const { isNew } = watch;
-    if (isNew)
-      await watch.add([
-        "",
-        ...nulSeparated(await scanner.store.git(["ls-tree", "-r", "-d", "-z", "--name-only", tree])),
-      ]);
-    if (watch.isWatching && (isNew || (await watch.hasUnwatchedFolder())))
-      await watch.addEmpty(await scanner.emptyFolders());
+    const mayLackFolders = watch.isWatching && (!renamed || (await watch.hasUnwatchedFolder(renamed)));
+    if (!watch.isNew && !mayLackFolders) return;
+    await watch.add(["", ...nulSeparated(await scanner.store.git(["ls-tree", "-r", "-d", "-z", "--name-only", tree]))]);
+    if (watch.isWatching) await watch.addEmpty(await scanner.emptyFolders());
   }
 
   async #first({ tree }: Scan, by: "start" | "user"): Promise<NewCheckpoint[]> {
@@ -237,8 +234,6 @@ export class Recorder {
       this.#miss(`Checkpoints up to ${latest.number} are lost, since ${store.folder} was deleted.`);
     });
     if (!changes) return [{ tree, by: "user", ...total([]) }];
-    const added = changes.flatMap(({ path, before }) => (before ? [] : foldersOf(path)));
-    if (added.length > 0 && !this.#watch?.isNew) await this.#watch?.add([...new Set(added)]);
     const groups = await attribute(this.root, changes, [...this.spans.values()]);
     const fresh: NewCheckpoint[] = [];
     for (const [index, group] of groups.entries()) {

@@ -21,6 +21,8 @@ export interface ScanOptions {
   force?: readonly string[];
   /** Forget what was recorded before and would not be now. */
   afresh?: boolean;
+  /** The only files and folders that can be or hold new files since the last scan, if that is known. */
+  newIn?: readonly string[];
   /** Take any number of tracked files. */
   anyCount?: boolean;
 }
@@ -38,6 +40,7 @@ export class TooLarge extends Error {}
 
 /** From this many new files on, it pays to link the user's objects, or else to write one pack. */
 const MANY_FILES = 2000;
+const MAX_LEFT_OVER = 100;
 
 /** Reads one folder into a store. Its lasting index means that only changed files are read again. */
 export class Scanner {
@@ -50,6 +53,8 @@ export class Scanner {
   #rules: string | undefined;
   /** What the index holds, if that is known. */
   #tree: string | undefined;
+  /** What the last scan found and did not take, if that was little and the rules have not changed. */
+  #leftOver: string[] | undefined;
 
   /** No two living scanners may share an `owner` and a root. */
   constructor(store: FileStore, root: string, owner: string) {
@@ -65,6 +70,7 @@ export class Scanner {
       this.#scan(options).catch((error: unknown) => {
         this.#repository.forget();
         this.#tree = undefined;
+        this.#leftOver = undefined;
         if (error instanceof TooLarge) throw error;
         return this.#scan(options);
       }),
@@ -126,7 +132,10 @@ export class Scanner {
     const rules = await this.#repository.ignoreRules();
     // A killed Pi may have left it.
     if (this.#tree === undefined) await rm(`${this.index}.lock`, { force: true });
-    if (isNew || rules !== this.#rules) await writeFile(`${this.index}.ignore`, rules);
+    if (isNew || rules !== this.#rules) {
+      await writeFile(`${this.index}.ignore`, rules);
+      this.#leftOver = undefined;
+    }
     this.#rules = rules;
     if (!isNew) return false;
     this.#tree = undefined;
@@ -154,7 +163,7 @@ export class Scanner {
     const [tracked, differing, others] = await Promise.all([
       this.#repository.tracked(),
       this.#list(["diff-files", "-z", "--name-only"]),
-      this.#list(["ls-files", "-z", "--others", "--exclude-standard"]),
+      this.#others(afresh ? undefined : options.newIn),
     ]);
     if (!options.anyCount && Math.max(tracked.all.size, others.length) > LIMITS.recordedFiles)
       throw new TooLarge(`it holds more than ${LIMITS.recordedFiles.toLocaleString("en")} files`);
@@ -200,8 +209,19 @@ export class Scanner {
       if (tree !== this.#tree) await this.store.keep(tree);
       this.#tree = tree;
     }
+    const taken = new Set(others.length > MANY_FILES || unreadable.length > 0 ? [] : plan.add);
+    const leftOver = others.filter((path) => !taken.has(path));
+    this.#leftOver = leftOver.length <= MAX_LEFT_OVER ? leftOver : undefined;
     const repositories = others.filter((path) => path.endsWith("/") && !isDependency(path) && !options.skip?.has(path));
     return { tree: this.#tree, unrecorded: [...plan.unrecorded, ...unreadable], repositories };
+  }
+
+  /** What is neither in the index nor ignored. Walking every folder for it is the slowest part of a scan. */
+  async #others(newIn: readonly string[] | undefined): Promise<string[]> {
+    const places = newIn && this.#leftOver && [...newIn, ...this.#leftOver];
+    return places?.length === 0
+      ? []
+      : this.#list(["ls-files", "-z", "--others", "--exclude-standard", "--", ...(places ?? [])]);
   }
 
   /** The recorded files that are no longer wanted. */

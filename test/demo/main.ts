@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { startPi } from "../support/rpc-pi.ts";
+import { runPi, startPi } from "../support/rpc-pi.ts";
 import { createScratch, PI_CLI, ROOT } from "../support/scratch.ts";
 import { startModel } from "../support/scripted-model.ts";
 import { GOAL, PROJECT, story } from "./story.ts";
@@ -24,6 +24,7 @@ try {
     console.log(await pi.command("/weft log"));
     await pi.quit();
   }
+  console.log(`\n> /weft diff\n\n${(await runPi(scratch, ["-c", "-p", "/weft diff"], { extensions: [ROOT] })).stdout}`);
   const passed = testsPass();
   console.log(`\nThe project's tests ${passed ? "pass" : "still fail"}.`);
   process.exitCode = passed ? 0 : 1;

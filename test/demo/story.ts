@@ -87,6 +87,6 @@ export const story = (streamMs) => (request) => {
   const isPlaying = request.isChild || request.tools.includes("goal_update");
   const reply = isPlaying
     ? script(request)
-    : say("This model is scripted, and knows one goal only. Try /weft log or /subagents, then /exit.");
+    : say("This model is scripted, and knows one goal only. Try /weft diff, /weft log or /subagents, then /exit.");
   return { ...reply, streamMs, usage: { input: 1800 + 400 * request.step, output: 90 } };
 };

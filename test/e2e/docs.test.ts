@@ -46,7 +46,9 @@ test.each(["README.md", "docs/goals.md", "docs/threads.md", "docs/rpc.md"])(
 );
 
 test("the tool calls, the role, the guidance, the hooks and the settings in the docs work", async () => {
-  const calls = examples("docs/threads.md", "json").map((code) => spawn({ ...JSON.parse(code), wait: true }));
+  const calls = ["threads", "worktrees"]
+    .flatMap((page) => examples(`docs/${page}.md`, "json"))
+    .map((code) => spawn({ ...JSON.parse(code), wait: true }));
   const { weft } = JSON.parse(examples("docs/settings.md", "json")[0]);
   const world = await createWorld({
     git: true,
@@ -100,4 +102,14 @@ test("the shell examples for scripts and the RPC client run", async () => {
   expect(await shell(examples("docs/goals.md", "sh")[0])).toMatch(/^Finished\.\n\{"goal":.*"status":"complete"/);
   const followed = await shell(examples("docs/rpc.md", "sh")[0].replace("docs/", `${ROOT}/docs/`));
   expect(followed).toMatch(/^goal.started.*thread.spawned scout.*thread.completed.*goal.completed Checked\.\n$/s);
+});
+
+test("the commands in docs/files.md are accepted", async () => {
+  const world = await createWorld({
+    parent: steps(...[1, 2, 3, 4, 5].map((n) => bash(`touch ${n}`)), complete(), say("bye")),
+  });
+  const pi = world.start({ onDialog: () => ({ confirmed: true }) });
+  await pi.run("/goal go");
+  for (const line of linesOf("docs/files.md", "text"))
+    expect(await pi.json("/weft", line.replace("/weft ", "")), line).toMatchObject({ code: "ok" });
 });

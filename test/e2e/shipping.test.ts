@@ -108,6 +108,6 @@ test("the lockfile names no registry", () => {
 test("the demo runs without a terminal: parallel workers, a question, two merges, the check and the review", async () => {
   const { stdout } = await run(process.execPath, [join(ROOT, "test/demo/main.ts")]);
   expect(stdout).toMatch(
-    /model is scripted.*tests fail to begin.*docs asks.*(merged, 1 file.*){2}check passed, reviewer agreed.*tests pass\.\n$/s,
+    /model is scripted.*tests fail to begin.*docs asks.*(merged, 1 file.*){2}check passed, reviewer agreed.*\/weft diff.*\+.*item.quantity.*tests pass\.\n$/s,
   );
 });

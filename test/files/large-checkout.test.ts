@@ -1,6 +1,8 @@
+import { execSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Scanner } from "../../effects/files/scanner.ts";
 import { contentsOf } from "../support/repository.ts";
 import { createProject } from "./project.ts";
 
@@ -25,6 +27,16 @@ test("with linked objects and watched folders, the user's edits are still theirs
     await byGoal({ "d2/f2": path });
   }
   expect(log.state.checkpoints.map(({ by }) => by).join()).toBe(`start,goal,goal${",user,goal".repeat(4)}`);
+  await recorder.during(async () => execSync("mv d5 moved; mkdir d5; rm -r d6; mkdir -p d6/in", { cwd: project.cwd }));
+  for (const path of ["moved/x", "d5/x", "d6/in/x", "d7/.env"]) {
+    await byGoal({});
+    await byGoal({ [path]: "goal" });
+    expect(log.state.checkpoints.at(-1).tree).toBe(
+      (await new Scanner(recorder.scanner.store, project.cwd, "full").scan()).tree,
+    );
+  }
+  await byGoal({});
+  expect(recorder.unrecorded).toEqual(["d7/.env"]);
   await project.pauseGoal();
   for (const command of [
     "add -A",
@@ -34,7 +46,7 @@ test("with linked objects and watched folders, the user's edits are still theirs
   ])
     project.git(...command.split(" "));
   await project.undo("start");
-  const expected = { ...files, ...mine };
+  const expected = { ...files, ...mine, "d7/.env": "goal" };
   expect(Object.fromEntries(Object.keys(contentsOf(project.cwd)).map((path) => [path, project.read(path)]))).toEqual(
     expected,
   );
