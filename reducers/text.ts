@@ -51,9 +51,12 @@ export const indented = (text: string): string => text.replace(/^/gm, "  ");
 /** As many files as an event holds. */
 export const listed = (files: readonly string[]): string[] => files.slice(0, LIMITS.listedFiles);
 
+/** A name with a line break in it could pass for two. */
+export const shownPath = (path: string): string => (/\p{Cc}/u.test(path) ? JSON.stringify(path) : path);
+
 /** The first few names, and how many more there are of `count`. */
 export function nameList(names: readonly string[], count: number = names.length, max = 20): string {
-  const shown = names.slice(0, max).map((name) => clip(name, 200));
+  const shown = names.slice(0, max).map((name) => shownPath(clip(name, 200)));
   return count > shown.length ? `${shown.join(", ")} and ${count - shown.length} more` : shown.join(", ");
 }
 

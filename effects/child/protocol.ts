@@ -42,7 +42,7 @@ export interface Launch extends HostConfig {
   hooks: Hooks | undefined;
   thinking: ThinkingLevel;
   /** `checkout` must be left alone, `copies` come from there, and `setup` is a command to run in a new folder. */
-  worktree?: { root: string; checkout: string; copies: string[]; setup?: string };
+  worktree?: { root: string; checkout: string; copies: string[]; uncommitted: string[]; setup?: string };
   /** Whether the parent wants to hear of each write, before and after. */
   isRecorded: boolean;
   /** Absolute paths that earlier launches of this attempt have changed. */

@@ -109,7 +109,7 @@ export class ToolGate {
     await this.#openSpan(toolCallId, path);
     return [
       this.#reads.throughOwnChange(path),
-      await this.#worktree?.watchCommand(String(Object(input).command ?? "")),
+      path ? undefined : await this.#worktree?.watchCommand(String(Object(input).command ?? "")),
     ];
   }
 

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { nameList } from "../../reducers/text.ts";
-import { git, nulSeparated } from "../files/git.ts";
 import { gitPath, isListed } from "../files/paths.ts";
 import { MAX_DELAY_MS } from "../os/clock.ts";
 import { isInside } from "../os/paths.ts";
@@ -8,15 +7,12 @@ import { runShell } from "../os/shell.ts";
 import { messageOf } from "../os/text.ts";
 import { makeCopies } from "../worktrees/copies.ts";
 import { addNotes, readNotes } from "../worktrees/label.ts";
+import { watchForDiscards } from "./discard-watch.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Launch } from "./protocol.ts";
 
 /** File times lag the clock by up to a scheduler tick. A pause this long keeps two steps apart in them. */
 const FILE_TIME_LAG_MS = 20;
-
-/** Commands that can throw uncommitted changes away, and those that bring them back. */
-const DISCARDS = /\bgit\b[^\n;&|]*\s(stash|reset|restore|checkout|switch|clean)\b/;
-const BRINGS_BACK = /\bstash\s+(pop|apply)\b/;
 
 /** A child's side of its worktree: getting it ready to test, and noting what the parent cannot see in the files. */
 export class ChildWorktree {
@@ -39,7 +35,11 @@ export class ChildWorktree {
   ): Promise<void> {
     const { root, checkout, copies, setup: command } = this.#plan;
     if (copies.length > 0) {
-      this.#copying = makeCopies(checkout, root, copies, AbortSignal.any([signal, this.#stopCopying.signal])).catch(
+      this.#copying = makeCopies(checkout, root, copies, AbortSignal.any([signal, this.#stopCopying.signal])).then(
+        () => {
+          addNotes(root, { copiedAt: Date.now() + 1 });
+          return sleep(FILE_TIME_LAG_MS);
+        },
         (error: unknown) => {
           if (signal.aborted || this.#stopCopying.signal.aborted) return;
           const notCopied = `These were not copied into the worktree, since ${messageOf(error)}: ${nameList(copies)}.`;
@@ -77,26 +77,13 @@ export class ChildWorktree {
   }
 
   /** Call it before a shell command, and what it returns afterwards. */
-  async watchCommand(command: string): Promise<(() => Promise<void>) | undefined> {
-    if (!DISCARDS.test(command)) return undefined;
-    const before = await this.#uncommitted();
-    return async () => {
-      const after = new Set(await this.#uncommitted());
-      const earlier = (readNotes(this.#root).discarded ?? []).filter(
-        (path) => !(BRINGS_BACK.test(command) && after.has(path)),
-      );
-      addNotes(this.#root, { discarded: [...new Set([...earlier, ...before.filter((path) => !after.has(path))])] });
-    };
+  watchCommand(command: string): ReturnType<typeof watchForDiscards> {
+    return watchForDiscards(this.#root, this.#plan.uncommitted, command);
   }
 
   /** The parent takes the copies away next, so none may still be under way. */
   async finish(): Promise<void> {
     this.#stopCopying.abort();
     await this.#copying;
-  }
-
-  async #uncommitted(): Promise<string[]> {
-    const status = await git(this.#root, ["status", "--porcelain", "-z", "-uall", "--no-renames"]).catch(() => "");
-    return nulSeparated(status).map((line) => line.slice(3));
   }
 }

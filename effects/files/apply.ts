@@ -1,12 +1,13 @@
 // The one way in which Weft changes the user's files, for a merge and an undo alike.
+
 import { createHash } from "node:crypto";
 import { createReadStream, type Stats } from "node:fs";
-import { readdir, readlink } from "node:fs/promises";
+import { readlink } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { LIMITS } from "../../reducers/limits.ts";
 import { inBatches } from "../os/batches.ts";
-import { foldersOf, gitPath, statsAt } from "./paths.ts";
+import { filesBelow, foldersOf, statsAt } from "./paths.ts";
 import { type Step, swapFiles } from "./staging.ts";
 import type { FileChange, FileStore } from "./store.ts";
 
@@ -22,11 +23,6 @@ async function blobId(path: string, stats: Stats): Promise<string> {
   if (stats.isSymbolicLink()) hash.update(await readlink(path, "buffer"));
   else if (stats.isFile()) await pipeline(createReadStream(path), hash, { end: false });
   return hash.digest("hex");
-}
-
-async function filesBelow(root: string, folder: string): Promise<string[]> {
-  const entries = await readdir(join(root, folder), { recursive: true, withFileTypes: true });
-  return entries.flatMap((entry) => (entry.isDirectory() ? [] : [gitPath(root, join(entry.parentPath, entry.name))]));
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { Author } from "../../reducers/checkpoint/events.ts";
 import { inBatches } from "../os/batches.ts";
-import { statsAt } from "./paths.ts";
+import { isListed, statsAt } from "./paths.ts";
 import type { FileChange } from "./store.ts";
 
 export interface Owner {
@@ -17,6 +17,12 @@ export interface WriteSpan extends Owner {
   paths?: ReadonlySet<string>;
 }
 
+/** What was in the checkout and not in the record, which began at `since`. */
+export interface Unseen {
+  paths: ReadonlySet<string>;
+  since: number;
+}
+
 /** File times lag the clock by up to a scheduler tick. */
 const LAG_MS = 20;
 
@@ -27,14 +33,22 @@ export async function attribute(
   root: string,
   changes: readonly FileChange[],
   spans: readonly WriteSpan[],
+  unseen: Unseen,
 ): Promise<Array<{ owner: Owner; changes: FileChange[] }>> {
   const specificFirst = spans.toSorted((a, b) => Number(!a.paths) - Number(!b.paths));
   const replaced = new Set(changes.map(({ before }) => before?.oid));
-  const owners = await inBatches(changes, async ({ path, after }): Promise<Owner> => {
+  const kept = new Set(changes.map(({ after }) => after?.oid));
+  const mayHideMove = changes.some(({ before, after }) => !after && !kept.has(before?.oid));
+  const owners = await inBatches(changes, async ({ path, before, after }): Promise<Owner> => {
     const possible = specificFirst.filter(({ paths }) => !paths || paths.has(path));
-    const changedAt = after && possible.length > 0 ? (await statsAt(root, path))?.ctimeMs : undefined;
+    const stats = after && possible.length > 0 ? await statsAt(root, path) : undefined;
+    const changedAt = stats?.ctimeMs;
     // Moving a folder leaves the times of its files as they were.
     const wasMoved = replaced.has(after?.oid);
+    // New to the record is not new: the goal may have had Git track it, or moved it out of an ignored folder.
+    const isOld = !!stats && stats.birthtimeMs < unseen.since - LAG_MS && !wasMoved;
+    const wasUnseen = isOld && (isListed(unseen.paths, path) || (stats.birthtimeMs > 0 && !mayHideMove));
+    if (!before && (unseen.paths.has(path) || wasUnseen)) return USER;
     const fits = ({ since = 0, until = Number.POSITIVE_INFINITY }: WriteSpan): boolean =>
       changedAt === undefined || (changedAt < until + 1 && (wasMoved || changedAt >= since - LAG_MS));
     return possible.find(fits) ?? USER;

@@ -7,7 +7,7 @@ export interface GitOptions {
   signal?: AbortSignal;
   /** Records for a command that is given `-z --stdin`. */
   records?: readonly string[];
-  input?: string;
+  input?: string | Buffer;
   /** Exit statuses besides 0 that are answers, not failures. */
   accept?: number[];
   /** Output past this is dropped, and Git is ended. */
@@ -86,4 +86,10 @@ export async function positionOf(root: string): Promise<{ head?: string; branch?
 export async function gitPaths(root: string, ...names: string[]): Promise<string[]> {
   const args = ["rev-parse", "--path-format=absolute", ...names.flatMap((name) => ["--git-path", name])];
   return (await git(root, args)).trim().split("\n");
+}
+
+/** The files that differ from HEAD, or are untracked and not ignored. */
+export async function uncommittedFiles(root: string): Promise<string[]> {
+  const args = ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all"];
+  return nulSeparated(await git(root, ["-c", "core.fsmonitor=false", ...args])).map((line) => line.slice(3));
 }

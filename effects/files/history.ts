@@ -33,18 +33,24 @@ function runsOf(checkpoints: readonly Checkpoint[], fits: (one: Checkpoint) => b
   return runs;
 }
 
-/** `tree`, with the changes that the user made after the first of `checkpoints`. It stops at the first that clashes. */
+/** `tree`, with the changes that the user made after the first of `checkpoints`, but for the files where they clash. */
 export async function withUsersChanges(
   store: FileStore,
-  tree: string,
+  start: string,
   checkpoints: readonly Checkpoint[],
 ): Promise<{ tree: string; conflicts: string[] }> {
-  let result = { tree, conflicts: [] as string[] };
+  let tree = start;
+  const conflicts = new Set<string>();
   for (const [base, checkout] of runsOf(checkpoints, isUsers)) {
-    result = await mergeTrees(store, { base, work: result.tree, checkout });
-    if (result.conflicts.length > 0) break;
+    const merged = await mergeTrees(store, { base, work: tree, checkout }, false);
+    for (const path of merged.conflicts) conflicts.add(path);
+    const marked = merged.conflicts.length > 0 ? await store.changes(tree, merged.tree) : [];
+    const unmarked = marked.flatMap(({ path, before }) =>
+      merged.conflicts.includes(path) ? [{ path, entry: before }] : [],
+    );
+    tree = await store.withEntries(merged.tree, unmarked);
   }
-  return result;
+  return { tree, conflicts: [...conflicts] };
 }
 
 /** The files that the checkpoints which `fit` have touched: from before the first such change to after the last. */
@@ -71,10 +77,11 @@ export async function changesBy(
   };
 }
 
-/** What the goal has changed, without the user's changes as far as they can be told apart. */
-export async function goalsChanges(store: FileStore, checkpoints: readonly Checkpoint[]): Promise<Range> {
-  const [from = "", to = ""] = [checkpoints[0]?.tree, checkpoints.at(-1)?.tree];
-  const undone = await withUsersChanges(store, from, checkpoints);
-  if (undone.conflicts.length === 0) return { store, from: undone.tree, to };
-  return (await changesBy(store, checkpoints, (checkpoint) => !isUsers(checkpoint))) ?? { store, from: to, to };
+/** What the goal has changed. In the `mixed` files, the user's changes cannot be told apart and are shown too. */
+export async function goalsChanges(
+  store: FileStore,
+  checkpoints: readonly Checkpoint[],
+): Promise<Range & { mixed: string[] }> {
+  const { tree: from, conflicts: mixed } = await withUsersChanges(store, checkpoints[0]?.tree ?? "", checkpoints);
+  return { store, from, to: checkpoints.at(-1)?.tree ?? "", mixed };
 }

@@ -1,6 +1,6 @@
 // Paths inside a checkout, as Git writes them: relative, with forward slashes. A folder in a list ends in a slash.
 import type { Stats } from "node:fs";
-import { lstat, mkdtemp, rm } from "node:fs/promises";
+import { lstat, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative, sep } from "node:path";
 
@@ -30,4 +30,9 @@ export async function inTemporaryFolder<Result>(use: (folder: string) => Promise
   } finally {
     await removeAll(folder);
   }
+}
+
+export async function filesBelow(root: string, folder: string): Promise<string[]> {
+  const entries = await readdir(join(root, folder), { recursive: true, withFileTypes: true });
+  return entries.flatMap((entry) => (entry.isDirectory() ? [] : [gitPath(root, join(entry.parentPath, entry.name))]));
 }

@@ -8,7 +8,7 @@ import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import type { Store } from "../log/store.ts";
-import { serial } from "../os/batches.ts";
+import { inBatches, serial } from "../os/batches.ts";
 import { isInside, realPath, repositoryRoot } from "../os/paths.ts";
 import { messageOf } from "../os/text.ts";
 import { type Applied, applyChanges } from "./apply.ts";
@@ -16,7 +16,7 @@ import { attribute, type Owner, type WriteSpan } from "./attribution.ts";
 import { ChangeWatch } from "./change-watch.ts";
 import { repairCheckout, type Scanners } from "./checkouts.ts";
 import { nulSeparated, positionOf } from "./git.ts";
-import { gitPath } from "./paths.ts";
+import { gitPath, statsAt } from "./paths.ts";
 import { type Scan, type Scanner, type ScanOptions, TooLarge } from "./scanner.ts";
 import type { FileChange, FileStore } from "./store.ts";
 
@@ -45,11 +45,10 @@ export class Recorder {
   /** What is locked while anything writes there. */
   readonly checkout: string;
   readonly spans: Map<string, WriteSpan>;
-  /** What the latest scan left out, although it is not ignored. */
-  unrecorded: readonly string[] = [];
   readonly #options: RecorderOptions;
   readonly #inTurn = serial();
   #off: string | undefined;
+  #unrecorded: readonly string[] | undefined;
   /** Present while the state wants a record. */
   #watch: ChangeWatch | undefined;
   #queued: Promise<Checkpoint | undefined> | undefined;
@@ -87,12 +86,10 @@ export class Recorder {
 
   /** Something of the goal's is about to write. What has changed until now is recorded first, as whoever's it is. */
   async open(id: string, owner: Owner, absolutePaths?: readonly string[]): Promise<void> {
-    if (this.isRecording)
-      await this.#open(
-        id,
-        owner,
-        absolutePaths?.map((path) => gitPath(this.root, path)),
-      );
+    if (!this.isRecording) return;
+    // A write through a dangling link lands elsewhere.
+    const isLink = absolutePaths?.[0] && (await statsAt(absolutePaths[0]))?.isSymbolicLink();
+    await this.#open(id, owner, isLink ? undefined : absolutePaths?.map((path) => gitPath(this.root, path)));
   }
 
   /** It has ended. Its checkpoint is taken in the background. */
@@ -147,6 +144,15 @@ export class Recorder {
     return this.#queued;
   }
 
+  /** What is left out of the record although it is not ignored, as far as it has changed after `since`. */
+  async unrecorded(since = 0): Promise<string[]> {
+    this.#unrecorded ??= (await this.scanner.scan(await this.exclusions())).unrecorded;
+    const changed = await inBatches(this.#unrecorded, async (path) =>
+      ((await statsAt(this.root, path))?.mtimeMs ?? 0) > since ? [path] : [],
+    );
+    return changed.flat();
+  }
+
   /** What no scan of this checkout may take. */
   async exclusions(): Promise<Pick<ScanOptions, "skip" | "never">> {
     const inside = this.#options.ownFiles.map(realPath).filter((path) => isInside(this.root, path));
@@ -191,7 +197,6 @@ export class Recorder {
       scanner.scan({ ...(await this.exclusions()), afresh: !latest, newIn }),
       repositoryRoot(this.root) ? positionOf(this.root) : {},
     ]);
-    this.unrecorded = scan.unrecorded;
     await scanner.store.touch();
     // If the goal has been at work unrecorded, these are not the files that it began with.
     const by = record.hasGaps || (goal && goal.status === "active" && goal.revision > 0) ? "user" : "start";
@@ -202,6 +207,7 @@ export class Recorder {
       checkpoints: fresh.map((one) => ({ ...one, ...position })),
     };
     log.dispatch({ type: "addCheckpoints", ...command });
+    this.#unrecorded = scan.unrecorded;
     for (const id of ended) this.spans.delete(id);
     if (watch) await this.#extend(watch, scan, newIn);
     const taken = log.state.checkpoints.at(-1);
@@ -234,7 +240,10 @@ export class Recorder {
       this.#miss(`Checkpoints up to ${latest.number} are lost, since ${store.folder} was deleted.`);
     });
     if (!changes) return [{ tree, by: "user", ...total([]) }];
-    const groups = await attribute(this.root, changes, [...this.spans.values()]);
+    const groups = await attribute(this.root, changes, [...this.spans.values()], {
+      paths: new Set([...(this.#ignoredAtStart?.paths ?? []), ...(this.#unrecorded ?? [])]),
+      since: this.#options.log.state.checkpoints[0]?.at ?? 0,
+    });
     const fresh: NewCheckpoint[] = [];
     for (const [index, group] of groups.entries()) {
       const entries = group.changes.map(({ path, after }) => ({ path, entry: after }));

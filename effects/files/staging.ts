@@ -1,10 +1,11 @@
 // New files are written beside the checkout's first, so a full disk changes nothing. They are then swapped in by
 // renames alone, under a journal. Whoever finds the journal of a dead process swaps them back.
+
 import { existsSync, type Stats } from "node:fs";
 import { chmod, mkdir, readdir, readFile, rename, rm, rmdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { inBatches } from "../os/batches.ts";
-import { STAGING } from "./exclusions.ts";
+import { isSecret, STAGING } from "./exclusions.ts";
 import { foldersOf, removeAll, statsAt } from "./paths.ts";
 import type { FileChange, FileStore } from "./store.ts";
 
@@ -61,6 +62,7 @@ async function stage(store: FileStore, root: string, steps: readonly Step[]): Pr
       const changed = after.mode === "100755" ? plain | ((plain & 0o444) >> 2) : plain;
       await chmod(staged(root, "new", step), after.mode === before?.mode ? old.mode : changed);
     }
+    if (!old && after?.mode === "100644" && isSecret(path)) await chmod(staged(root, "new", step), 0o600);
     return { path, stamp: stampOf(await statsAt(staged(root, "new", step))) };
   });
 }

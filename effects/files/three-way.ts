@@ -20,10 +20,14 @@ function pathsInConflicts(fields: string[]): string[] {
   return paths;
 }
 
-/** A three-way merge of trees, in the store alone. Where it has `conflicts`, text files in the tree hold markers. */
+/**
+ * A three-way merge of trees, in the store alone. Where it has `conflicts`, text files in the tree hold markers.
+ * With `followsFolders`, a new file in a folder that the other side has moved is one.
+ */
 export async function mergeTrees(
   store: FileStore,
   trees: { base: string; work: string; checkout: string },
+  followsFolders = true,
 ): Promise<{ tree: string; conflicts: string[] }> {
   const { base, work, checkout } = trees;
   if (base === checkout || work === checkout) return { tree: work, conflicts: [] };
@@ -40,7 +44,18 @@ export async function mergeTrees(
     for (const [index, side] of SIDES.entries())
       await writeFile(join(folder, "refs/heads", side), `${commits[index]}\n`);
     const env = { GIT_DIR: folder, GIT_OBJECT_DIRECTORY: join(store.folder, "objects") };
-    return store.run(["merge-tree", "--write-tree", "--name-only", "-z", ...SIDES], { env, accept: [1, 129] });
+    return store.run(
+      [
+        "-c",
+        `merge.directoryRenames=${followsFolders && "conflict"}`,
+        "merge-tree",
+        "--write-tree",
+        "--name-only",
+        "-z",
+        ...SIDES,
+      ],
+      { env, accept: [1, 129] },
+    );
   });
   if (status === 129) throw new Error("Merging needs Git 2.38 or later.");
   const [files = "", messages = ""] = output.toString().split(/\0\0(.*)/s);

@@ -5,7 +5,7 @@ import { isUndoing, type State } from "../../machines/state.ts";
 import type { UndoEnd } from "../../reducers/checkpoint/events.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import type { EventBody } from "../../reducers/event-schema.ts";
-import { formatLines, listed, nameList } from "../../reducers/text.ts";
+import { formatLines, listed, nameList, shownPath } from "../../reducers/text.ts";
 import type { Store } from "../log/store.ts";
 import { until } from "../log/until.ts";
 import { checkoutLock } from "../os/lock.ts";
@@ -22,8 +22,8 @@ export interface UndoPlan {
   changes: FileChange[];
 }
 
-/** Where to go back to: `target`'s files, with whatever the user has changed since `since`. They differ only across branches. */
-export type ChooseTarget = (state: State) => { target: Checkpoint; since: Checkpoint } | Refusal;
+/** Where to go back to: `target`'s files, with whatever the user has changed after the first of the `later` checkpoints. */
+export type ChooseTarget = (state: State) => { target: Checkpoint; later: readonly Checkpoint[] } | Refusal;
 
 const placeOf = ({ branch }: { branch?: string }): string => (branch ? `the branch ${branch}` : "no branch");
 
@@ -36,19 +36,18 @@ export async function planUndo(log: Store, recorder: Recorder, choose: ChooseTar
   if (!latest) return new Refusal("not_recorded", `Nothing was changed. ${log.state.record.missed ?? "Try again."}`);
   const chosen = choose(log.state);
   if (chosen instanceof Refusal) return chosen;
-  const { target, since } = chosen;
+  const { target, later } = chosen;
   const { store } = recorder.scanner;
-  const later = log.state.checkpoints.filter(({ number }) => number >= since.number);
   const now = repositoryRoot(recorder.root) ? await positionOf(recorder.root) : {};
   // A repository that was made along the way is no switch.
   const elsewhere = [target, ...later].find((one) => (one.head ?? one.branch) && one.branch !== now.branch);
   if (elsewhere) {
     return new Refusal(
       "branch_switched",
-      `Nothing was changed. Checkpoint ${elsewhere.number} was taken on ${placeOf(elsewhere)}, and the checkout is on ${placeOf(now)}. An undo does not cross a switch of branch.`,
+      `Nothing was changed. Checkpoint ${elsewhere.number} was taken on ${placeOf(elsewhere)}, and the checkout is on ${placeOf(now)}. An undo does not cross a switch of branch; take what you need from /weft diff.`,
     );
   }
-  const gone = await checkKept(store, target, since);
+  const gone = await checkKept(store, target, ...later.slice(0, 1));
   if (gone) return gone;
   const { tree: to, conflicts } = await withUsersChanges(store, target.tree, later);
   if (conflicts.length > 0) {
@@ -96,7 +95,7 @@ export function previewOf({ changes }: UndoPlan): string {
   const verb = ({ before, after }: FileChange): string => (before ? (after ? "change " : "delete ") : "restore");
   const rows = changes
     .slice(0, PREVIEWED_FILES)
-    .map((change) => `${verb(change)} ${change.path} ${formatLines(change)}`);
+    .map((change) => `${verb(change)} ${shownPath(change.path)} ${formatLines(change)}`);
   const more = changes.length > rows.length ? [`and ${changes.length - rows.length} more`] : [];
   return ["Your own edits are kept, and this can itself be undone.", ...rows, ...more].join("\n");
 }

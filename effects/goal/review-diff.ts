@@ -13,7 +13,9 @@ import { realPath, repositoryRoot } from "../os/paths.ts";
 
 const MAX_BYTES = 4 * LIMITS.reviewDiffChars;
 
-async function fromRecord({ checkpoints }: State, { scanner: { store }, unrecorded }: Recorder): Promise<string> {
+async function fromRecord({ checkpoints }: State, recorder: Recorder): Promise<string> {
+  const { store } = recorder.scanner;
+  const unrecorded = await recorder.unrecorded();
   const { from, to } = await goalsChanges(store, checkpoints);
   const files = (await store.changes(from, to)).map((change) => `${change.path} ${formatLines(change)}`);
   const patch = await store.patch(from, to, { maxBytes: MAX_BYTES });

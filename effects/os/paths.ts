@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
 
 /** A path in Weft's own folder, which is outside every repository and outside Pi's session list. */
 export const weftPath = (...parts: string[]): string => join(getAgentDir(), "weft", ...parts);
@@ -29,8 +29,11 @@ export function realPath(path: string): string {
   return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
 }
 
-/** The file that Pi's file tools reach for a `path` argument, which may start with `@`. */
-export const toolPath = (cwd: string, path: string): string => realPath(resolveUserPath(cwd, path.replace(/^@/, "")));
+const DROPS_AT_SIGN = /^1\.(9|10)\./.test(VERSION);
+
+/** The file that Pi's file tools reach for a `path` argument. */
+export const toolPath = (cwd: string, path: string): string =>
+  realPath(resolveUserPath(cwd, DROPS_AT_SIGN ? path.replace(/^@/, "") : path));
 
 export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);

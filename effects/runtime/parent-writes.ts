@@ -13,14 +13,15 @@ export function recordParentWrites(
   recorder: Recorder,
   ownTools: readonly string[],
 ): void {
-  const opening = new Map<string, Promise<void>>();
+  const opening = new Map<string, Promise<unknown>>();
 
   pi.on("tool_call", async ({ toolName, toolCallId, input, parentToolCallId }, { signal }) => {
-    if (!activeGoal(store.state) || parentToolCallId || isReadOnly(toolName) || ownTools.includes(toolName)) return;
+    if (parentToolCallId || isReadOnly(toolName) || ownTools.includes(toolName)) return;
     const path: unknown = Object(input).path;
     const paths =
       (toolName === "edit" || toolName === "write") && typeof path === "string" ? [toolPath(ctx.cwd, path)] : undefined;
-    const opened = recorder.open(toolCallId, { by: "goal" }, paths);
+    // Outside a goal the write is the user's, and must only not run into the goal's last checkpoint.
+    const opened = activeGoal(store.state) ? recorder.open(toolCallId, { by: "goal" }, paths) : recorder.settled();
     opening.set(toolCallId, opened);
     // The first checkpoint of a large checkout takes seconds, and Escape must not wait for it.
     const waited = new AbortController();

@@ -4,31 +4,54 @@ import { Refusal } from "../../machines/decision.ts";
 import { evolve } from "../../machines/evolve.ts";
 import type { State } from "../../machines/state.ts";
 import { EMPTY_STATE } from "../../machines/state.ts";
+import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
+import type { WeftEvent } from "../../reducers/entry.ts";
 import { plural } from "../../reducers/text.ts";
 import type { Recorder } from "../files/recorder.ts";
 import { planUndo, previewOf, undoAndWait } from "../files/undo.ts";
 import { toLogEntry } from "../log/facts.ts";
+import { GOAL_TOOL } from "../log/names.ts";
 import type { Store } from "../log/store.ts";
 import { messageOf } from "../os/text.ts";
+import { isReadOnly } from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
 
-export const stateOn = (branch: readonly SessionEntry[]): State =>
+const stateOn = (branch: readonly SessionEntry[], start: State = EMPTY_STATE): State =>
   evolve(
-    EMPTY_STATE,
+    start,
     branch.flatMap((entry) => toLogEntry(entry).facts),
   ).state;
 
+const logs = (entry: SessionEntry, wanted: WeftEvent["type"]): boolean =>
+  toLogEntry(entry).facts.some((fact) => fact.kind === "events" && fact.events.some(({ type }) => type === wanted));
+
+/** The state of a branch, with the checkpoints of its earlier goals too. */
+function withEarlierGoals(branch: readonly SessionEntry[]): State {
+  const starts = [0, ...branch.flatMap((entry, index) => (logs(entry, "goal.started") ? [index] : []))];
+  const all: Checkpoint[] = [];
+  let state = EMPTY_STATE;
+  for (const [goal, start] of starts.entries()) {
+    state = stateOn(branch.slice(start, starts[goal + 1]), state);
+    for (const checkpoint of state.checkpoints) all.push(checkpoint);
+  }
+  return { ...state, checkpoints: all };
+}
+
 /** Goes on with the record of the branch that was left, so that the goal's later changes do not pass for the user's. */
-export function carryCheckpoints(store: Store, { goal, checkpoints, record }: State): void {
+export function carryCheckpoints(store: Store, left: readonly SessionEntry[]): void {
+  const { goal, checkpoints, record } = withEarlierGoals(left);
   store.dispatch({ type: "carryCheckpoints", goalId: goal?.id, checkpoints, store: record.store });
 }
 
 const roleOf = (entry: SessionEntry): string | undefined => (entry.type === "message" ? entry.message.role : undefined);
 
-const takesCheckpoint = (entry: SessionEntry): boolean =>
-  toLogEntry(entry).facts.some(
-    (fact) => fact.kind === "events" && fact.events.some(({ type }) => type === "checkpoint.taken"),
-  );
+const mayHaveWritten = (entry: SessionEntry): boolean =>
+  entry.type === "message" &&
+  entry.message.role === "toolResult" &&
+  !isReadOnly(entry.message.toolName) &&
+  !entry.message.toolName.endsWith(GOAL_TOOL);
+
+const takesCheckpoint = (entry: SessionEntry): boolean => logs(entry, "checkpoint.taken");
 
 /** A checkpoint is logged a moment after the tools that it records, or the goal's start. This adds one that is still owed. */
 function withOwedCheckpoint(path: readonly SessionEntry[], all: readonly SessionEntry[]): readonly SessionEntry[] {
@@ -39,7 +62,7 @@ function withOwedCheckpoint(path: readonly SessionEntry[], all: readonly Session
     path.findLastIndex(takesCheckpoint) <=
       path.findLastIndex((entry) => ["toolResult", "user"].includes(roleOf(entry) ?? "")) ||
     stateOn(path).checkpoints.length === 0;
-  const next = rest.findIndex((entry) => takesCheckpoint(entry) || roleOf(entry) === "toolResult");
+  const next = rest.findIndex((entry) => takesCheckpoint(entry) || mayHaveWritten(entry));
   return isOwed && rest[next] && takesCheckpoint(rest[next]) ? [...path, ...rest.slice(0, next + 1)] : path;
 }
 
@@ -56,9 +79,13 @@ export async function offerFilesBack(
   const path = withOwedCheckpoint(sessionManager.getBranch(targetId), sessionManager.getEntries());
   const there = stateOn(path).checkpoints;
   const target = there.at(-1);
-  const since = lastShared(store.state.checkpoints, there);
-  if (!target || !since || (since === store.state.checkpoints.at(-1) && since.tree === target.tree)) return;
-  const plan = await planUndo(store, recorder, () => ({ target, since })).catch(
+  const laterOnes = (): Checkpoint[] => {
+    const { checkpoints } = withEarlierGoals(sessionManager.getBranch());
+    const since = lastShared(checkpoints, there);
+    return since ? checkpoints.slice(checkpoints.indexOf(since)) : [];
+  };
+  if (!target || laterOnes().every(({ tree }) => tree === target.tree)) return;
+  const plan = await planUndo(store, recorder, () => ({ target, later: laterOnes() })).catch(
     (error: unknown) => new Refusal("error", messageOf(error)),
   );
   if (plan instanceof Refusal) return user.notify(`The files stay as they are. ${plan.message}`, "warning");

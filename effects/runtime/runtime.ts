@@ -26,7 +26,7 @@ import { Core } from "./core.ts";
 import { type Handoff, leaveHandoff, takeHandoff } from "./handoff.ts";
 import { announceTrouble } from "./notices.ts";
 import { recordParentWrites } from "./parent-writes.ts";
-import { carryCheckpoints, offerFilesBack, stateOn } from "./rewind.ts";
+import { carryCheckpoints, offerFilesBack } from "./rewind.ts";
 import { type RealServices, realServices } from "./services.ts";
 
 type Session = Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">;
@@ -82,10 +82,10 @@ export class Runtime extends Core<RealServices> {
       "weft_question",
     ]);
     // After the core's own handlers, which have stopped all work by then, or cancelled the move.
-    let left = this.store.state;
+    let left: readonly SessionEntry[] = [];
     pi.on("session_before_tree", async ({ preparation }) => {
       await offerFilesBack(session, this.store, this.recorder, preparation.targetId);
-      left = this.store.state;
+      left = ctx.sessionManager.getBranch();
     });
     pi.on("session_tree", () => carryCheckpoints(this.store, left));
     pi.on("session_before_fork", ({ entryId }) => offerFilesBack(session, this.store, this.recorder, entryId));
@@ -196,6 +196,6 @@ export class Runtime extends Core<RealServices> {
     const byId = new Map(entries.map((entry) => [entry.id, entry]));
     const branch: SessionEntry[] = [];
     for (let entry = entries.at(-1); entry; entry = byId.get(entry.parentId ?? "")) branch.push(entry);
-    carryCheckpoints(this.store, stateOn(branch.reverse()));
+    carryCheckpoints(this.store, branch.reverse());
   }
 }

@@ -69,6 +69,7 @@ export async function prepareLaunch(
       root: worktree.root,
       checkout: spec.checkout,
       copies: spec.access === "write" ? worktree.copies : [],
+      uncommitted: worktree.uncommitted,
       setup: settings.worktreeSetup,
     },
     limits: { turns: spec.maxTurns, tokens: settings.maxTokens, cost: settings.maxCost },

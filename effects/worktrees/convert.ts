@@ -75,7 +75,7 @@ export async function convert(
     relabel(path, { submodules });
   }
   if (folder === "own")
-    relabel(path, { store: store.name, merged: base, initial: base, commit, copies: [], absent: [] });
+    relabel(path, { store: store.name, merged: base, initial: base, commit, copies: [], absent: [], uncommitted: [] });
   await scanner.adopt(base);
   return { work: { base, head: (await scanner.scan({ isWork: true, anyCount: true })).tree }, commit };
 }

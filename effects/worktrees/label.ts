@@ -17,6 +17,10 @@ export interface Label {
   /** The user's commit that the work began on. */
   commit: string;
   submodules: string[];
+  /** The files that held uncommitted changes of the user's. */
+  uncommitted: string[];
+  /** The conflicts that it was filled with. */
+  conflicts?: string[];
   /** What is copied in from the checkout for each launch, and what the checkout has besides. */
   copies: string[];
   absent: string[];
@@ -28,8 +32,11 @@ export interface Label {
 export interface Notes {
   /** The files that it wrote with `write` or `edit`. They are work even if they are ignored. */
   wrote?: string[];
-  /** The files whose uncommitted changes a Git command of its own threw away. */
-  discarded?: string[];
+  /** Uncommitted files of the user's that a Git command of its own may have rewritten. */
+  rewritten?: string[];
+  /** When this launch's copies were whole, and the files in them that any launch has changed. */
+  copiedAt?: number;
+  editedCopies?: string[];
   /** When `threads.worktreeSetup` first began, and when it succeeded. What changed in between is not the child's work. */
   setUp?: { since: number; until?: number };
   /** Why the copies were not made. */

@@ -31,6 +31,7 @@ export const notesForParent = (label: Label, notes: Notes, work: Reading): strin
   ...sentence("It worked without these, which worktrees lack", label.absent),
   ...(notes.notCopied ? [notes.notCopied] : []),
   ...sentence("It made these, which are ignored and will not merge", work.leftOut),
+  ...sentence("It set these aside, which will not merge", work.setAside),
   ...sentence("Its links into the checkout will not merge", work.links),
   ...sentence("It threw away the checkout's uncommitted changes, which a merge will keep, in", work.discarded),
   ...(work.diverged ? ["It ended on other history than it began on, so it can be merged only as a branch."] : []),

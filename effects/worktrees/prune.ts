@@ -39,7 +39,7 @@ async function valuablesOfMerged(path: string, label: Label): Promise<string[] |
   const scanner = new Scanner(new FileStore(label.store), path, "prune");
   const work = await readWork(scanner, label, label.merged).finally(() => scanner.dispose());
   const isMerged = work.head === work.base && (!work.diverged || label.head === label.merged);
-  return isMerged ? valuablesIn(path, label, work) : undefined;
+  return isMerged ? valuablesIn(label, work) : undefined;
 }
 
 /** `inUse` holds the transcripts, worktrees and stores that this session needs now. Other open sessions are left alone. */

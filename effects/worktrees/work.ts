@@ -1,6 +1,7 @@
 // Reads what a child has done in its worktree.
+
 import { existsSync } from "node:fs";
-import { mkdir, readlink } from "node:fs/promises";
+import { mkdir, readFile, readlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { isCache } from "../files/exclusions.ts";
 import { git, nulSeparated, positionOf, runGit, untrackedFiles } from "../files/git.ts";
@@ -9,8 +10,9 @@ import type { Scanner } from "../files/scanner.ts";
 import type { FileChange, FileStore, Placed } from "../files/store.ts";
 import { inBatches } from "../os/batches.ts";
 import { isInside, realPath } from "../os/paths.ts";
+import { editedCopies } from "./copies.ts";
 import { type Label, type Notes, readNotes } from "./label.ts";
-import { originalRefs, saveCommits } from "./repository.ts";
+import { hasCommit, originalRefs, saveCommits } from "./repository.ts";
 
 /** A thread's work: the difference between two trees of the store, and where its HEAD is. */
 export interface Work {
@@ -29,6 +31,8 @@ export interface Reading extends Work {
   links: string[];
   /** New paths that are ignored or cannot be recorded, caches aside. */
   leftOut: string[];
+  /** A stash, and commits that its HEAD does not reach, in words. */
+  setAside: string[];
   /** The files whose uncommitted changes it threw away. A merge leaves those changes in the checkout. */
   discarded: string[];
 }
@@ -104,21 +108,66 @@ async function select<Item>(items: readonly Item[], fits: (item: Item) => Promis
   return items.filter((_item, index) => answers[index]);
 }
 
+const LEAVES_HISTORY = /\t(checkout|rebase|commit \(amend\)|reset: moving to (?!HEAD$))/m;
+
+/**
+ * `base`, with those of the `suspects` as they were committed that are now nearer to that than to the user's uncommitted
+ * version. Measured from there, a file that has lost the user's change merges with that change kept.
+ */
+async function withoutDiscarded(
+  { store, root }: Scanner,
+  { commit, conflicts = [] }: Label,
+  base: string,
+  head: string,
+  suspects: readonly FileChange[],
+): Promise<string> {
+  if (suspects.length === 0) return base;
+  const committed = await withCommitted(
+    store,
+    base,
+    root,
+    commit,
+    suspects.map(({ path }) => path),
+  );
+  const size = ({ added, removed }: FileChange): number => added + removed;
+  const fromCommit = new Map((await store.changes(committed, head)).map((change) => [change.path, size(change)]));
+  // In doubt the user's change is kept, unless the child was asked to settle that file.
+  const intact = suspects.filter(
+    (change) => size(change) < (fromCommit.get(change.path) ?? -1) + Number(conflicts.includes(change.path)),
+  );
+  return store.withEntries(
+    committed,
+    intact.map(({ path, before }) => ({ path, entry: before })),
+  );
+}
+
+/** Whether a branch, a tag or a detached HEAD that the child has left holds commits that `head` does not reach. */
+async function hasStrayCommits(path: string, head: string, moves: string): Promise<boolean> {
+  const known = (await originalRefs(path)).replace(/^(\w+) .*/gm, "^$1");
+  const left = [...moves.matchAll(/\tcheckout: moving from ([0-9a-f]{40,}) /g)].map(([, commit]) => `${commit}\n`);
+  const args = ["rev-list", "--max-count=1", "--ignore-missing", "--branches", "--tags", "--stdin"];
+  return (await git(path, args, { input: `${known}${left.join("")}^${head}\n` })) !== "";
+}
+
 /** Records the folder in the store, and gives what in it is the child's work on top of `base`. */
 export async function readWork(scanner: Scanner, label: Label, base: string): Promise<Reading> {
   const { store, root: path } = scanner;
   const notes = readNotes(path);
   const copies = new Set(label.copies);
   const scan = await scanner.scan({ isWork: true, anyCount: true, skip: copies, force: notes.wrote });
-  const [{ head: commit, branch }, ignored, stashed] = await Promise.all([
+  const [{ head: commit, branch }, ignored, stashed, hasBase, moves] = await Promise.all([
     positionOf(path),
     scanner.ignored(),
     stashedFiles(path),
+    hasCommit(path, label.commit),
+    readFile(join(path, ".git", "logs", "HEAD"), "utf8").catch(() => ""),
   ]);
-  const descends =
-    commit &&
-    (await runGit(path, ["merge-base", "--is-ancestor", label.commit, commit], { accept: [1, 128] })).status === 0;
-  if (commit) await saveCommits(store, path, commit, label.commit);
+  // The user may have rewritten their history, and Git collected the commit that the work began on.
+  const descends = hasBase
+    ? commit &&
+      (await runGit(path, ["merge-base", "--is-ancestor", label.commit, commit], { accept: [1, 128] })).status === 0
+    : !LEAVES_HISTORY.test(moves);
+  if (commit && hasBase) await saveCommits(store, path, commit, label.commit);
 
   // If the store was deleted, the commit that the work began on is the best base that is left.
   const isKept = await store.has(base);
@@ -142,10 +191,16 @@ export async function readWork(scanner: Scanner, label: Label, base: string): Pr
     notWork.map(({ path: file, before }): Placed => ({ path: file, entry: before })),
   );
 
-  // Measured from the commit, a file that has lost the user's uncommitted change merges with that change kept.
-  const suspects = new Set([...(notes.discarded ?? []), ...stashed]);
-  const rebased = changes.flatMap(({ path: file }) => (suspects.has(file) ? [file] : []));
-  const adjusted = rebased.length > 0 ? await withCommitted(store, known, path, label.commit, rebased) : known;
+  const suspects = new Set([...(notes.rewritten ?? []), ...stashed]);
+  const adjusted = hasBase
+    ? await withoutDiscarded(
+        scanner,
+        label,
+        known,
+        scan.tree,
+        changes.filter(({ path: file }) => suspects.has(file)),
+      )
+    : known;
 
   const submodules = new Set(label.submodules);
   const moved = submodules.size > 0 ? await differingFrom(path, label.commit) : [];
@@ -168,25 +223,27 @@ export async function readWork(scanner: Scanner, label: Label, base: string): Pr
     diverged: !descends || undefined,
     nested: nested.map((folder) => folder.slice(0, -1)),
     links: links.map(({ path: file }) => file),
-    leftOut: await select(
-      [...ignored, ...scan.unrecorded.filter((file) => !scan.repositories.includes(file))],
-      isNewWork,
-    ),
+    leftOut: [
+      ...(await select(
+        [...ignored, ...scan.unrecorded.filter((file) => !scan.repositories.includes(file))],
+        isNewWork,
+      )),
+      ...(await editedCopies(path, label)).filter((file) => !notes.wrote?.includes(file)),
+    ],
+    setAside: [
+      ...((await hasStash(path)) ? ["a stash"] : []),
+      ...((hasBase ? await hasStrayCommits(path, commit ?? label.commit, moves) : /\tcommit/.test(moves))
+        ? ["commits that its HEAD does not reach"]
+        : []),
+    ],
     discarded: (await store.changes(known, adjusted)).map(({ path: file }) => file),
   };
 }
 
 /** What a folder holds besides its work that exists nowhere else, in words. It is deleted only with the user's yes. */
-export async function valuablesIn(path: string, label: Label, { leftOut, nested }: Reading): Promise<string[]> {
-  const known = (await originalRefs(path)).replace(/^(\w+) .*/gm, "^$1");
-  const args = ["rev-list", "--max-count=1", "--ignore-missing", "--branches", "--tags", "--stdin"];
-  const head = (await positionOf(path)).head ?? label.commit;
-  const stray = await git(path, args, { input: `${known}^${head}\n` });
-  return [
-    ...leftOut,
-    ...(label.leftAlone ?? []),
-    ...nested.map((folder) => `the repository ${folder}`),
-    ...((await hasStash(path)) ? ["a stash"] : []),
-    ...(stray ? ["commits on another branch"] : []),
-  ];
-}
+export const valuablesIn = (label: Label, { leftOut, nested, setAside }: Reading): string[] => [
+  ...leftOut,
+  ...(label.leftAlone ?? []),
+  ...nested.map((folder) => `the repository ${folder}`),
+  ...setAside,
+];

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { wasMergeUndone } from "../../machines/checkpoint/find.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { type Thread, type Worktree, worktreeOf } from "../../machines/state.ts";
 import type { WorktreeChange } from "../../machines/worktree/decide.ts";
@@ -9,7 +10,8 @@ import { listed, oneLine } from "../../reducers/text.ts";
 import type { Report } from "../../reducers/thread/events.ts";
 import { applyChanges } from "../files/apply.ts";
 import type { Scanners } from "../files/checkouts.ts";
-import { positionOf } from "../files/git.ts";
+import { isDependency } from "../files/exclusions.ts";
+import { positionOf, uncommittedFiles } from "../files/git.ts";
 import type { Range } from "../files/history.ts";
 import type { Recorder } from "../files/recorder.ts";
 import type { Scan, Scanner } from "../files/scanner.ts";
@@ -17,11 +19,12 @@ import { storeNameOf } from "../files/store.ts";
 import { mergeTrees } from "../files/three-way.ts";
 import type { Store } from "../log/store.ts";
 import { serial } from "../os/batches.ts";
+import { checkBranchName, mergeAsBranch } from "./branch.ts";
 import { convert, unregister } from "./convert.ts";
 import { planCopies, removeCopies } from "./copies.ts";
 import { fillFolder, newFolderFor, removeFolder } from "./folder.ts";
 import { isWorktree, type Label, readLabel, readNotes, relabel } from "./label.ts";
-import { checkBranchName, mergeAsBranch, mergeIntoFiles, refusal } from "./merge.ts";
+import { checkResolved, mergeIntoFiles, refusal } from "./merge.ts";
 import { notesForParent, noticeForChild } from "./notices.ts";
 import { borrowObjects, hasCommit } from "./repository.ts";
 import { type Reading, readWork, valuablesIn, type Work } from "./work.ts";
@@ -40,6 +43,7 @@ export interface Entered {
   root: string;
   cwd: string;
   copies: string[];
+  uncommitted: string[];
   notice: string;
 }
 
@@ -59,7 +63,8 @@ export class Worktrees {
     return this.#inTurn(thread, async (known) => {
       signal.throwIfAborted();
       const isStale = known?.tags.includes("merged") || known?.tags.includes("conflicted");
-      const moved = known && this.#isOurs(known) && !isStale ? undefined : await this.#rebuild(thread, known);
+      const moved =
+        known && !isStale && (await this.#isUsable(known, thread)) ? undefined : await this.#rebuild(thread, known);
       const path = moved?.to ?? known?.path ?? "";
       const visit = randomUUID();
       relabel(path, { visit });
@@ -68,7 +73,13 @@ export class Worktrees {
       await removeCopies(path, label);
       const cwd = join(path, relative(thread.spec.checkout, thread.spec.cwd));
       await mkdir(cwd, { recursive: true });
-      return { root: path, cwd, copies: label.copies, notice: noticeForChild(label, known && moved) };
+      return {
+        root: path,
+        cwd,
+        copies: label.copies,
+        uncommitted: label.uncommitted,
+        notice: noticeForChild(label, known && moved),
+      };
     });
   }
 
@@ -100,9 +111,12 @@ export class Worktrees {
       if (!work)
         return [refusal("worktree_gone", `The worktree ${worktree?.path} and the record of its work were deleted.`)];
       const branch = worktree.merge?.branch;
-      const end = branch
-        ? await this.#branch(thread, worktree, work, branch)
-        : await this.#mergeFiles(thread, worktree, work);
+      const { mergedFrom: base = work.base } = wasMergeUndone(this.#parts.log.state, worktree.id) ? worktree : {};
+      const end =
+        (await checkResolved(this.#scannerOf(worktree).store, worktree, work.head, thread.name)) ??
+        (branch
+          ? await this.#branch(thread, worktree, work, branch)
+          : await this.#mergeFiles(thread, worktree, { ...work, base }));
       if (end.type !== "worktree.merged" && end.type !== "worktree.branched") return [end];
       const current = worktreeOf(this.#parts.log.state, thread) ?? worktree;
       const leftAlone = end.type === "worktree.merged" && end.leftAlone?.length ? { leftAlone: end.leftAlone } : {};
@@ -147,7 +161,8 @@ export class Worktrees {
     this.#record(
       thread,
       { type: "worktree.created", path, sessionId, base: work.base, store, commit },
-      await this.#changeTo(kept, work),
+      // One that was merged and has not changed since stays so.
+      ...(old.tags.includes("merged") && work.head === work.base ? [] : [await this.#changeTo(kept, work)]),
       ...stillConflicts,
     );
     if (folder === "own") await unregister(checkout, path);
@@ -164,19 +179,25 @@ export class Worktrees {
     const old = known && (await this.#workOf(thread, known));
     const { scanner, scan } = await this.#scanCheckout(checkout, known?.store);
     const { store } = scanner;
-    const [{ head: commit = "", branch }, extras] = await Promise.all([
+    const [{ head: commit = "", branch }, uncommitted, hasBase, extras] = await Promise.all([
       positionOf(checkout),
+      uncommittedFiles(checkout),
+      !!known?.commit && hasCommit(checkout, known.commit),
       planCopies(scanner, scan, copiesDependencies),
     ]);
     const isSettled =
       known?.tags.includes("merged") ||
       known?.tags.includes("conflicted") ||
       (old?.base === old?.head && old?.commit === known?.commit);
-    const kept = old && (keepsWork || !isSettled) ? old : undefined;
+    const kept = old && (hasBase || old.diverged) && (keepsWork || !isSettled) ? old : undefined;
     const merged =
       old && !kept ? await mergeTrees(store, { base: old.base, work: old.head, checkout: scan.tree }) : undefined;
-    const work: Work = kept ?? { base: scan.tree, head: merged?.tree ?? scan.tree, commit, branch };
-    const began = kept && known?.commit && (await hasCommit(checkout, known.commit)) ? known.commit : commit;
+    // A child that has a conflict to resolve keeps its commits, as long as they still stand on the user's.
+    const keepsCommits = known?.tags.includes("conflicted") && known.commit === commit && old?.commit;
+    const position = keepsCommits ? { commit: keepsCommits, branch: old.branch } : { commit, branch };
+    const work: Work = kept ?? { base: scan.tree, head: merged?.tree ?? scan.tree, ...position };
+    const began = kept && hasBase && known?.commit ? known.commit : commit;
+    const earlier = (kept && known && readLabel(known.path)?.uncommitted) || [];
 
     if (known && old && "nested" in old && this.#isOurs(known)) {
       // Its work moves on, so an old folder that has to stay does so for its other contents alone.
@@ -192,6 +213,7 @@ export class Worktrees {
       head: work.head,
       initial: work.head,
       commit: began,
+      uncommitted: [...new Set([...uncommitted, ...earlier])].filter((file) => !isDependency(file)),
     };
     const positions = [{ commit: work.commit ?? began, branch: work.branch }, { commit: began }];
     await fillFolder(scanners.of(path, store.name), { ...label, ...extras }, positions);
@@ -206,11 +228,11 @@ export class Worktrees {
       head: work.head,
       files: listed(conflicts),
     };
-    relabel(path, { visit });
+    relabel(path, { visit, conflicts });
     this.#record(
       thread,
       { type: "worktree.created", path, sessionId, base: work.base, store: store.name, commit: began, visit },
-      ...(keepsWork ? [] : [await this.#changeTo({ store: store.name, path }, work)]),
+      ...(keepsWork && kept ? [] : [await this.#changeTo({ store: store.name, path }, work)]),
       ...(known && !kept ? [rebased] : []),
     );
     return { to: path, isRebased: !kept, conflicts };
@@ -237,12 +259,22 @@ export class Worktrees {
     const { checkout } = thread.spec;
     const badName = await checkBranchName(checkout, branch);
     if (badName) return badName;
-    const path = this.#isOurs(worktree) ? worktree.path : (await this.#rebuild(thread, worktree, true)).to;
-    const changes = await this.#scannerOf(worktree).store.changes(worktree.mergedFrom ?? work.base, work.head);
-    return mergeAsBranch(checkout, path, {
+    const moved = (await this.#isUsable(worktree, thread)) ? undefined : await this.#rebuild(thread, worktree, true);
+    if (moved?.isRebased)
+      return refusal(
+        "left_base",
+        `The commit that ${thread.name} began on is gone, so its work has been moved onto the checkout as it is. Merge again.`,
+      );
+    const path = moved?.to ?? worktree.path;
+    return mergeAsBranch({
+      checkout,
+      path,
+      uncommitted: (await this.#labelOf(thread, path)).uncommitted,
+      store: this.#scannerOf(worktree).store,
+      base: worktree.mergedFrom ?? work.base,
+      head: work.head,
       branch,
-      paths: changes.map((change) => change.path),
-      message: oneLine(thread.task, 72),
+      message: oneLine(thread.followUp ?? thread.task, 72),
     });
   }
 
@@ -259,6 +291,11 @@ export class Worktrees {
 
   #isOurs({ path, sessionId, visit }: Worktree): boolean {
     return sessionId === this.#parts.sessionId && isWorktree(path) && (!visit || readLabel(path)?.visit === visit);
+  }
+
+  /** The user may have rewritten their history, and Git collected the objects that the folder borrows. */
+  async #isUsable(worktree: Kept, { spec }: Thread): Promise<boolean> {
+    return this.#isOurs(worktree) && (await hasCommit(spec.checkout, worktree.commit ?? "HEAD"));
   }
 
   /** A launch was under way at this point of the session, so the folder is all that there is of its work. */
@@ -299,7 +336,7 @@ export class Worktrees {
   }
 
   async #removeIfDisposable(thread: Thread, { path, store }: Kept, work: Reading): Promise<boolean> {
-    if ((await valuablesIn(path, await this.#labelOf(thread, path), work)).length > 0) return false;
+    if (valuablesIn(await this.#labelOf(thread, path), work).length > 0) return false;
     await removeFolder(path);
     await this.#parts.scanners.dispose(path, store);
     return true;

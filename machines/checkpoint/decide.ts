@@ -12,7 +12,7 @@ export type NewCheckpoint = Omit<CheckpointEvent & { type: "checkpoint.taken" },
 export type CheckpointCommand =
   /** They continue from the tree `after`, in the record of the goal `goalId`. If either is out of date, they are dropped. */
   | { type: "addCheckpoints"; goalId: string | undefined; after: string | undefined; checkpoints: NewCheckpoint[] }
-  /** The session has come here from a branch with these checkpoints. The files have not, so their record goes on. */
+  /** The session has come here from a branch with these checkpoints, of all its goals. The files have not, so their record goes on. */
   | { type: "carryCheckpoints"; goalId: string | undefined; checkpoints: readonly Checkpoint[]; store?: string }
   | { type: "missCheckpoint"; reason: string; isOff: boolean }
   /** Changes the files from the tree `from` to the tree `to`, which takes them back to checkpoint `number`. */
@@ -36,8 +36,15 @@ export function checkUndo(state: State): Refusal | undefined {
 function carry(state: State, left: CheckpointCommand & { type: "carryCheckpoints" }, at: number): CheckpointEvent[] {
   const latest = state.checkpoints.at(-1);
   const shared = lastShared(left.checkpoints, state.checkpoints);
-  const missing = left.checkpoints.filter(({ number }) => number > (shared?.number ?? -1));
-  if (left.goalId !== state.goal?.id || (latest && !shared) || missing.length === 0) return [];
+  const missing = left.checkpoints.slice(
+    shared
+      ? left.checkpoints.indexOf(shared) + 1
+      : Math.max(
+          0,
+          left.checkpoints.findLastIndex(({ number }) => number === 0),
+        ),
+  );
+  if (!(latest ? shared : left.goalId === state.goal?.id) || missing.length === 0) return [];
   // This branch's own later changes were taken back, or else they are among the missing ones.
   const back = shared &&
     shared.tree !== latest?.tree && { ...shared, at, by: "undo" as const, files: 0, added: 0, removed: 0 };

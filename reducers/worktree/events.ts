@@ -52,7 +52,12 @@ export const WORKTREE_EVENTS = {
     /** New ignored paths, and links into the checkout. */
     leftOut: Type.Optional(Files),
   }),
-  "worktree.branched": fields({ branch: Type.String(), commit: Type.String() }),
+  /** The `mixed` files carry uncommitted changes of the user's along. */
+  "worktree.branched": fields({
+    branch: Type.String(),
+    commit: Type.String(),
+    mixed: Type.Optional(Type.Array(Type.String())),
+  }),
   "worktree.removed": fields({}),
 };
 

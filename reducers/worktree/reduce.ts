@@ -36,7 +36,9 @@ export function reduceWorktree(worktree: WorktreeData, event: WorktreeEvent): Wo
   switch (event.type) {
     case "worktree.created": {
       const { path, sessionId, base, store, commit, visit = worktree.visit } = event;
-      return { ...worktree, path, sessionId, base, store, commit, visit };
+      // Format 1 recorded a commit, which means nothing in a store.
+      const head = store === worktree.store ? worktree.head : undefined;
+      return { ...worktree, head, path, sessionId, base, store, commit, visit };
     }
     case "worktree.entered":
       return { ...worktree, visit: event.visit };

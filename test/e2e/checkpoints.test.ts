@@ -108,9 +108,47 @@ test("what is never recorded is named, and never changed by an undo", async () =
   const pi = await afterGoal(world);
   expect((await pi.json("/weft", "diff")).files.map(({ path }) => path)).toEqual([".gitignore", "tracked.env"]);
   expect(await pi.command("/weft diff")).toMatch(/Not recorded.*\.env.*big/);
-  await pi.prompt("/weft undo --yes start");
+  expect(await pi.command("/weft undo --yes start")).toMatch(/Left alone.*\.env.*big/);
   expect([...unrecorded, "tracked.env"].map(world.read)).toEqual([...unrecorded.map(() => "goal\n"), "tracked"]);
   expect(world.exists("big")).toBe(true);
+});
+
+test("a file that the goal only brings into the record is not the goal's to take back", async () => {
+  const own = { ".env": "secret", "build/keep": "kept", "vendor/lib.js": "code" };
+  const world = await createProject(
+    [bash("rm -rf vendor/.git; git add -A; git add -f build/keep; mv out dist"), write("@types/a.d.ts", "")],
+    { files: { ".gitignore": "build/\nout/\n" } },
+  );
+  world.write({ ...own, "out/only-copy": "built" });
+  world.git("init", "-q", "vendor");
+  const pi = await afterGoal(world);
+  expect((await pi.json("/weft", "undo --yes start")).files).toEqual(["@types/a.d.ts"]);
+  expect([...Object.keys(own), "dist/only-copy"].map(world.read)).toEqual([...Object.values(own), "built"]);
+});
+
+test("a diff says where it cannot leave out the user's edits", async () => {
+  const world = await createProject([bash("sed -i s/1/one/ a.txt b.txt")], { files: { "b.txt": LINES } });
+  const pi = await afterGoal(world);
+  await authors(pi);
+  world.write({ "a.txt": world.read("a.txt").replace("2", "two"), "b.txt": world.read("b.txt").replace("6", "six") });
+  expect(await pi.command("/weft undo --yes")).toMatch(/clash.*a.txt\./);
+  const diff = await pi.command("/weft diff");
+  expect([diff, diff.includes("+six")]).toEqual([expect.stringMatching(/your own edits too.*: a.txt$/), false]);
+});
+
+test("/tree into an earlier goal offers its files, and keeps its changes the goal's", async () => {
+  const world = await createProject([write("a.txt", "first"), complete(), say("bye"), write("b.txt", "b")]);
+  const pi = await afterGoal(world, "one", { onDialog: () => ({ confirmed: true }) });
+  await authors(pi);
+  world.write({ "mine.txt": "mine" });
+  await pi.run("/goal two");
+  const result = world
+    .read(await pi.sessionFile())
+    .split("\n")
+    .find((line) => line.includes('"role":"toolResult"'));
+  await pi.prompt(`/do-tree ${JSON.parse(result).id}`);
+  expect([world.read("a.txt"), world.exists("b.txt"), world.exists("mine.txt")]).toEqual(["first", false, true]);
+  expect((await pi.json("/weft", "diff")).files.map(({ path }) => path)).toEqual(["a.txt"]);
 });
 
 test("a writer's, a hook's and a check's changes are the goal's, and a save during a command is restorable", async () => {

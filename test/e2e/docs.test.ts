@@ -21,7 +21,7 @@ test("every link in the docs leads somewhere", () => {
     [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title
         .toLowerCase()
-        .replace(/[^\w ]/g, "")
+        .replace(/[^\w -]/g, "")
         .replaceAll(" ", "-"),
     );
   const broken = pages.flatMap((page) =>

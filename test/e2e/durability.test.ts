@@ -152,6 +152,7 @@ describe("reloads and crashes", () => {
     });
     const first = world.start();
     await first.run("/goal survey");
+    await first.event("checkpoint.taken");
     const file = await first.sessionFile();
     const before = world.read(file);
     const second = world.start({ args: ["-c"] });

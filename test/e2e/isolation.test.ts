@@ -1,5 +1,5 @@
 // An isolated thread has a repository of its own, whatever state the user's is in.
-import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { provideGitLfs } from "../support/git-lfs.ts";
@@ -64,6 +64,31 @@ describe("whatever Git commands a child runs", () => {
   });
 });
 
+describe("a file with an uncommitted line of the user's", () => {
+  const LINES = "1\n2\n3\n4\n5\n6\n";
+  const EDIT = "sed -i s/6/child/ a.txt";
+  async function afterEdit(command) {
+    const world = await createRepository({ files: { "a.txt": LINES } });
+    world.write({ "a.txt": LINES.replace("1", "user") });
+    return { world, ...(await afterChild(world, command)) };
+  }
+
+  test.each([`git restore a.txt; ${EDIT}`, `${EDIT}; git checkout -qb fix; ${COMMIT}`])(
+    "merges with both after: %s",
+    async (command) => {
+      const { world, merge } = await afterEdit(command);
+      await merge();
+      expect(world.read("a.txt")).toBe("user\n2\n3\n4\n5\nchild\n");
+    },
+  );
+
+  test("goes into a branch without that line", async () => {
+    const { world, pi } = await afterEdit(EDIT);
+    await pi.prompt("/subagents merge solo --branch fix");
+    expect(world.git("show", "fix:a.txt")).toBe(LINES.replace("6", "child"));
+  });
+});
+
 describe("a worktree is ready to test", () => {
   const files = {
     ".gitignore": "node_modules\n.env\nbuild/\n",
@@ -87,6 +112,21 @@ describe("a worktree is ready to test", () => {
     await pi.run("/subagents resume solo node packages/p/test.js");
     expect(pi.events("thread.completed")[1].report.text).toBe("43");
     expect(await merge()).toMatch(/Nothing to merge/);
+  });
+
+  test("with linked packages, and what the child changes in another copy is named and kept", async () => {
+    const world = await createRepository({
+      files: { ...files, "own/index.js": "module.exports = 1", "../lib/index.js": "module.exports = 2" },
+    });
+    mkdirSync(join(world.cwd, "node_modules/@my"));
+    symlinkSync(join(world.cwd, "own"), join(world.cwd, "node_modules/@my/own"));
+    symlinkSync("../../lib", join(world.cwd, "node_modules/lib"));
+    const { pi, report } = await afterChild(
+      world,
+      `sed -i s/1/40/ own/index.js; echo MORE >> .env; node -p 'require("@my/own") + require("lib")'`,
+    );
+    expect([report.text, report.notes.join()]).toEqual(["42", expect.stringMatching(/will not merge: \.env/)]);
+    expect(world.read(join(pathOf(pi), ".env"))).toBe("KEY=1MORE\n");
   });
 
   test("and a link into the checkout is left out of the merge", async () => {
@@ -176,6 +216,44 @@ describe("a merge", () => {
       readdirSync(join(world.agentDir, "weft/worktrees"), { recursive: true }).filter((name) => name !== ".trash"),
     ).toEqual([]);
   });
+
+  test("that was undone can be made again, and commits left on a detached HEAD keep the folder", async () => {
+    const world = await createRepository();
+    const { pi, merge } = await afterChild(
+      world,
+      `git checkout -q --detach; echo x > a.txt; ${COMMIT}; git checkout -q main; touch b.txt`,
+    );
+    await merge();
+    await pi.prompt("/weft undo --yes");
+    expect(await merge()).toMatch(/Merged 1 file.*commits that its HEAD does not reach/s);
+    await pi.quit();
+    expect([world.exists("b.txt"), existsSync(pathOf(pi))]).toEqual([true, true]);
+  });
+
+  test("as a branch, after a conflict, waits for the markers to go and has the child's commits", async () => {
+    const world = await createRepository();
+    const { pi, merge } = await afterChild(world, `echo child > a.txt; ${COMMIT}`);
+    world.write({ "a.txt": "user\n" });
+    await merge();
+    await pi.run("/subagents resume solo true");
+    expect(await pi.command("/subagents merge solo --branch fix")).toMatch(/markers remain/);
+    await pi.run(`/subagents resume solo echo both > a.txt; ${COMMIT}`);
+    await pi.prompt("/subagents merge solo --branch fix");
+    expect(world.git("log", "--format=%s", "fix")).toBe("child\nchild\nStart\n");
+  });
+
+  test.each(["merged", "resumed"])(
+    "works once the commit that it began on is collected, if the thread is %s",
+    async (first) => {
+      const world = await createRepository();
+      const { pi, merge } = await afterChild(world, "echo x > b.txt");
+      for (const command of ["commit -q --amend -m Other", "reflog expire --expire=now --all", "gc -q --prune=now"])
+        world.git(...command.split(" "));
+      if (first === "resumed") await pi.run("/subagents resume solo git log --format=%s >> b.txt");
+      await merge();
+      expect(world.read("b.txt")).toBe(first === "resumed" ? "x\nOther\n" : "x\n");
+    },
+  );
 
   test("is still owed after close all", async () => {
     const world = await createRepository({

@@ -253,11 +253,17 @@ test.each([
     "git -c user.name=C -c user.email=c@c stash -qu; touch b.txt",
     /Merged 1 file from solo: b.txt/,
   ],
+  ["throws their work away from a script", "sh ~/tidy.sh; touch b.txt", /Merged 1 file from solo: b.txt/],
+  [
+    "commits their work and takes the commit back",
+    `git add -A; ${COMMIT}; git reset -q --hard HEAD~1; touch b.txt`,
+    /Merged 1 file from solo: b.txt/,
+  ],
   ["throws their work away", "git reset -q --hard; git clean -qfd; touch b.txt", /Merged 1 file from solo: b.txt/],
 ])("the user's files survive a child that %s", async (_name, command, answer) => {
   const world = await createRepository({ files: { "a.txt": "one", "conf/app": "", ".gitignore": "*.log\n" } });
   const own = { "a.txt": "uncommitted", "loose.txt": "untracked", "conf/secret.log": "ignored", "top.log": "ignored" };
-  world.write(own);
+  world.write({ ...own, "../tidy.sh": "git reset -q --hard; git clean -qfd" });
   const pi = world.start();
   await pi.run(`/subagents spawn solo ${command}`);
   expect(await pi.command("/subagents merge solo")).toMatch(answer);

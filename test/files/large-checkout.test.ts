@@ -36,7 +36,7 @@ test("with linked objects and watched folders, the user's edits are still theirs
     );
   }
   await byGoal({});
-  expect(recorder.unrecorded).toEqual(["d7/.env"]);
+  expect(await recorder.unrecorded()).toEqual(["d7/.env"]);
   await project.pauseGoal();
   for (const command of [
     "add -A",

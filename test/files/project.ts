@@ -65,7 +65,7 @@ export function createProject(options) {
     async undo(reference) {
       const plan = await planUndo(log, recorder, (state) => {
         const target = findCheckpoint(state, reference);
-        return { target, since: target };
+        return { target, later: state.checkpoints.slice(target.number) };
       });
       return plan instanceof Refusal ? plan : applyUndo(recorder, plan.from, plan.to);
     },

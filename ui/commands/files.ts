@@ -54,11 +54,14 @@ export const diffCommand: CommandHandler = async ({ loader }, args) => {
   const refusal = ends.find((end) => end instanceof Refusal) ?? (await checkKept(store, ...(ends as Checkpoint[])));
   if (refusal) return refused(refusal);
   const [from = "", to = ""] = (ends as Checkpoint[]).map(({ tree }) => tree);
-  const range = words.length > 0 ? { store, from, to } : await goalsChanges(store, state.checkpoints);
+  const range = words.length > 0 ? { store, from, to, mixed: [] } : await goalsChanges(store, state.checkpoints);
   const text = await diffText(range, SHOWN_CHARS, () => 'For all of it: pi -c -p "/weft diff" > goal.patch');
-  const { unrecorded } = runtime.recorder;
-  const blind = unrecorded.length > 0 ? `\n\nNot recorded, so not shown: ${nameList(unrecorded)}` : "";
-  return done((text ?? "No file has changed.") + blind, forScripts(range));
+  const unrecorded = await runtime.recorder.unrecorded();
+  const remarks = [
+    range.mixed.length > 0 && `These show your own edits too, which touch the goal's: ${nameList(range.mixed)}`,
+    unrecorded.length > 0 && `Not recorded, so not shown: ${nameList(unrecorded)}`,
+  ];
+  return done([text ?? "No file has changed.", ...remarks].filter(Boolean).join("\n\n"), forScripts(range));
 };
 
 export const undoCommand: CommandHandler = async ({ session, loader }, args, ctx) => {
@@ -71,12 +74,17 @@ export const undoCommand: CommandHandler = async ({ session, loader }, args, ctx
   const { store, recorder } = runtime;
   const choose: ChooseTarget = (state) => {
     const target = named[0] ? findCheckpoint(state, named[0]) : beforeLatestChange(state);
-    return target instanceof Refusal ? target : { target, since: target };
+    return target instanceof Refusal ? target : { target, later: state.checkpoints.slice(target.number) };
   };
   const plan = await planUndo(store, recorder, choose);
   if (plan instanceof Refusal) return refused(plan);
+  const unrecorded = await recorder.unrecorded(store.state.checkpoints[plan.number]?.at);
+  const leftAloneText = (names: string[]): string =>
+    names.length > 0 ? `\nLeft alone, since Weft does not record them: ${nameList([...new Set(names)])}.` : "";
   if (plan.changes.length === 0)
-    return done(`The goal has changed nothing since checkpoint ${plan.number}.`, { code: "nothing_to_undo" });
+    return done(`The goal has changed no recorded file since checkpoint ${plan.number}.${leftAloneText(unrecorded)}`, {
+      code: "nothing_to_undo",
+    });
   const preview = previewOf(plan);
   if (agreed.length === 0 && !ctx.hasUI)
     return refused({ code: "no_ui", message: `${preview}\nThis mode has nobody to ask. Add --yes to go ahead.` });
@@ -90,11 +98,10 @@ export const undoCommand: CommandHandler = async ({ session, loader }, args, ctx
   if (end.type === "checkpoint.undo_refused") return refused({ code: "not_undone", message: end.reason });
   const { files, fileCount, leftAlone } = end;
   const lines = [
-    `Took ${plural(fileCount, "file")} back to checkpoint ${plan.number}: ${nameList(files, fileCount, files.length)}. No commit was changed.`,
-    leftAlone.length > 0 && `Left alone, since Weft does not record them: ${nameList(leftAlone)}.`,
+    `Took ${plural(fileCount, "file")} back to checkpoint ${plan.number}: ${nameList(files, fileCount, files.length)}. No commit was changed.${leftAloneText([...leftAlone, ...unrecorded])}`,
     `What this removed is in checkpoint ${removedIn}. To have it back: /weft undo ${removedIn}`,
   ];
-  return done(lines.filter(Boolean).join("\n"), {
+  return done(lines.join("\n"), {
     data: async () => ({ files, leftAlone, checkpoint: plan.number, removedIn }),
   });
 };

@@ -21,7 +21,7 @@ export async function merge(
       );
     case "worktree.branched":
       return {
-        text: `${thread.name}'s work is the new branch ${end.branch}, at ${end.commit.slice(0, 10)}. The files and the current branch are unchanged.`,
+        text: `${thread.name}'s work is the new branch ${end.branch}, at ${end.commit.slice(0, 10)}. The files and the current branch are unchanged.${end.mixed?.length ? ` It builds on uncommitted changes, and so includes them, in: ${nameList(end.mixed)}.` : ""}`,
       };
     case "worktree.merged": {
       const { fileCount, files, added = 0, removed = 0, leftAlone = [], leftOut = [] } = end;
@@ -29,11 +29,11 @@ export async function merge(
       const lines = [
         fileCount > 0
           ? `Merged ${plural(fileCount, "file")} from ${thread.name}: ${nameList(files, fileCount, 50)} (${formatLines({ added, removed })}). Nothing was committed.`
-          : `Nothing to merge${leftAlone.length + leftOut.length > 0 ? "" : `: the checkout has all of ${thread.name}'s work`}.`,
+          : `Nothing to merge: ${thread.name} has no change that is new to the checkout since its spawn or last merge.`,
         leftAlone.length > 0 &&
           `Left alone, since the checkout has its own, unrecorded: ${nameList(leftAlone)}. The thread's are in ${path}.`,
         leftOut.length > 0 &&
-          `Not merged, being ignored or links into the checkout: ${nameList(leftOut)}. They are in ${path}.`,
+          `Not merged, being ignored, set aside or links into the checkout: ${nameList(leftOut)}. They are in ${path}.`,
       ];
       return { text: lines.filter(Boolean).join("\n") };
     }

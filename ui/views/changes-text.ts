@@ -2,7 +2,7 @@ import type { Range } from "../../effects/files/history.ts";
 import type { State } from "../../machines/state.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { LIMITS } from "../../reducers/limits.ts";
-import { formatLines, head, indented, plural } from "../../reducers/text.ts";
+import { formatLines, head, indented, plural, shownPath } from "../../reducers/text.ts";
 
 const SHOWN_CHECKPOINTS = 200;
 
@@ -40,7 +40,7 @@ export async function diffText(
   const patch = (await range.store.patch(range.from, range.to, { maxBytes: 4 * (offset + maxChars + 1) })).toString();
   const page = head(patch.slice(offset), maxChars).toWellFormed();
   const end = offset + page.length;
-  const rows = files.slice(0, LIMITS.listedFiles).map((file) => `${file.path} ${formatLines(file)}`);
+  const rows = files.slice(0, LIMITS.listedFiles).map((file) => `${shownPath(file.path)} ${formatLines(file)}`);
   const summary = offset > 0 ? [] : [`${totalsOf(files)}\n${indented(rows.join("\n"))}`];
   return [...summary, page.trimEnd(), ...(end < patch.length ? [`[Cut. ${more(end)}]`] : [])].join("\n\n");
 }
