@@ -61,6 +61,7 @@ export function bigSession(scratch, size, transcript = "/none") {
         thread("spawned", id, {
           name: `scout-${index}`,
           task: `Look into part ${index}`,
+          purpose: "task",
           batch: id,
           goalId: "g",
           remarks: [],
