@@ -81,6 +81,7 @@ describe("a thread", () => {
     const pi = world.start();
     await pi.run("go");
     await pi.prompt("/subagents interrupt all");
+    await expect.poll(() => pi.events("thread.stopped")).toHaveLength(2);
     await pi.prompt("/subagents close one");
     expect(await pi.json("/subagents", "resume two")).toMatchObject({
       code: "in_chain",
