@@ -1,6 +1,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { watchContext } from "./effects/context/watch.ts";
 import { lazy } from "./effects/os/lazy.ts";
+import { keepCommandImages } from "./effects/pi/prompts.ts";
 import { Loader } from "./effects/runtime/loader.ts";
 import { offersThreads, openSession } from "./effects/session/session.ts";
 import { DEFAULT_SETTINGS, type Settings } from "./effects/settings/schema.ts";
@@ -42,6 +43,6 @@ export async function startWeft(pi: ExtensionAPI, ctx: ExtensionContext): Promis
 
   const terminal =
     ctx.mode === "tui" ? (await loadTerminal()).installTerminal(session, loader, questionTool) : undefined;
-  registerCommands({ session, loader, terminal });
+  registerCommands({ session, loader, terminal, takeImages: keepCommandImages(pi, session.lifetime.signal) });
   await loader.open();
 }

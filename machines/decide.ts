@@ -3,6 +3,8 @@ import type { Decision, DecisionContext } from "./decision.ts";
 import { decideGoal, type GoalCommand } from "./goal/decide.ts";
 import { type ClaimCommand, decideClaim } from "./goal/decide-claim.ts";
 import { decideTurn, type TurnCommand } from "./goal/decide-turn.ts";
+import type { VerificationCommand } from "./goal/decide-verification.ts";
+import { decideVerification } from "./goal/decide-verification.ts";
 import { decideSession, type SessionCommand } from "./recovery.ts";
 import type { State } from "./state.ts";
 import { decideThread, type ThreadCommand } from "./thread/decide.ts";
@@ -13,6 +15,7 @@ export type Command =
   | GoalCommand
   | TurnCommand
   | ClaimCommand
+  | VerificationCommand
   | ThreadCommand
   | LaunchCommand
   | WorktreeCommand
@@ -32,14 +35,16 @@ export function decide(state: State, command: Command, context: DecisionContext)
     case "failTurn":
     case "sleepGoal":
     case "wakeGoal":
+    case "endWait":
     case "checkLimits":
       return decideTurn(state, command, context);
     case "claim":
+      return decideClaim(state, command, context);
     case "endCheck":
     case "startReview":
     case "endReview":
     case "failReview":
-      return decideClaim(state, command, context);
+      return decideVerification(state, command, context);
     case "spawn":
     case "steer":
     case "interrupt":
@@ -64,6 +69,7 @@ export function decide(state: State, command: Command, context: DecisionContext)
       return decideCheckpoint(state, command, context);
     case "stopAll":
     case "recover":
+    case "discountSleep":
     case "moveThreads":
     case "carrySpend":
       return decideSession(state, command, context);

@@ -4,7 +4,7 @@ import { reduceRecord } from "../reducers/checkpoint/reduce.ts";
 import { isGoalEvent, isThreadEvent, isWorktreeEvent, type WeftEvent } from "../reducers/entry.ts";
 import type { Fact } from "../reducers/fact.ts";
 import type { GoalEvent } from "../reducers/goal/events.ts";
-import { reduceGoal, startGoal } from "../reducers/goal/reduce.ts";
+import { hearUser, reduceGoal, startGoal } from "../reducers/goal/reduce.ts";
 import type { ThreadEvent } from "../reducers/thread/events.ts";
 import { chargeThread, reduceThread, spawnThread } from "../reducers/thread/reduce.ts";
 import type { WorktreeEvent } from "../reducers/worktree/events.ts";
@@ -107,6 +107,8 @@ function applyToRecord(draft: Draft, event: CheckpointEvent): boolean {
   const position = recordChart.step(draft.record, event.type);
   if (!position) return false;
   draft.record = { ...reduceRecord(draft.record, draft.checkpoints, event), ...position };
+  if (event.type === "checkpoint.taken" && event.files > 0 && draft.goal?.blocker)
+    draft.goal = { ...draft.goal, blocker: undefined };
   if (event.type === "checkpoint.undone") postForUndo(draft.outbox, event);
   return true;
 }
@@ -149,6 +151,9 @@ export function evolve(state: State, facts: Iterable<Fact>): { state: State; ill
         if (thread) putThread(draft, chargeThread(thread, fact.usage));
         break;
       }
+      case "said":
+        draft.goal &&= hearUser(draft.goal, fact.text);
+        break;
       case "compacted":
         applyCompaction(draft);
         break;

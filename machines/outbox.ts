@@ -5,7 +5,8 @@ import type { CheckpointEvent } from "../reducers/checkpoint/events.ts";
 import { activatesGoal, type GoalEvent } from "../reducers/goal/events.ts";
 import { nameList } from "../reducers/text.ts";
 import type { ThreadEvent } from "../reducers/thread/events.ts";
-import type { Goal, ObjectiveMessage, OutboxMessage, State, Thread, ThreadMessage } from "./state.ts";
+import { SPEND_KEYS } from "../reducers/usage.ts";
+import type { Goal, NoticeMessage, ObjectiveMessage, OutboxMessage, State, Thread, ThreadMessage } from "./state.ts";
 
 type Outbox = Map<string, OutboxMessage>;
 
@@ -43,7 +44,15 @@ export function postForGoal(outbox: Outbox, goal: Goal | undefined, event: GoalE
   if (isNewWording || goal?.status !== "active") {
     const old = unreadObjective({ outbox });
     if (old && (isNewWording || old.occasion !== "compacted")) outbox.delete(slotOf(old.id));
-    outbox.delete(VERDICT_SLOT);
+    for (const [slot, { kind }] of outbox) if (kind === "verdict" || kind === "notice") outbox.delete(slot);
+  }
+  const notice = (slot: string, about: NoticeMessage["about"], text: string): void =>
+    post(outbox, { id: `${slot}#${event.at}`, kind: "notice", about, text });
+  if (event.type === "goal.woke" && event.details) notice("wait", "wait", event.details);
+  if (event.type === "goal.limit_neared") notice(event.limit, "limit", event.details);
+  if (event.type === "goal.options_changed") {
+    for (const slot of SPEND_KEYS) outbox.delete(slot);
+    notice("options", "options", "The user has changed the goal's options.");
   }
   if (goal && isNewWording) {
     const occasion = event.type === "goal.started" ? "started" : "changed";

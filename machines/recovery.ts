@@ -4,6 +4,7 @@ import { recordChart } from "./checkpoint/chart.ts";
 import type { DecisionContext } from "./decision.ts";
 import { pauseGoal } from "./goal/stop.ts";
 import { activeGoal, openMerges, openThreads, type State, type Thread } from "./state.ts";
+import { threadChart } from "./thread/chart.ts";
 import { emptyReport, stopThread } from "./thread/stop.ts";
 
 /** `reload` found the processes of the instance before it. `moved` is a rewind within the session. */
@@ -15,6 +16,8 @@ export type SessionCommand =
   | { type: "stopAll"; reason: string; force: boolean }
   /** Brings a replayed state in line with what is really running. The time since `lastActiveAt` is nobody's. */
   | { type: "recover"; restore: Restore; lastActiveAt: number }
+  /** Pi was stopped or the machine was asleep for this long, which uses up no deadline. */
+  | { type: "discountSleep"; ms: number }
   /** The session's checkout is somewhere else than when these threads were spawned. */
   | { type: "moveThreads"; moves: ReadonlyArray<{ threadId: string; cwd: string; checkout: string }> }
   /** What each goal had spent in a fork's source, beyond the entries that were copied. */
@@ -87,6 +90,16 @@ export function decideSession(state: State, command: SessionCommand, { now, sess
         ...(goal?.damaged ? pauseGoal(state, goal, "restore", DAMAGED, now) : []),
         // Whoever asked is gone, and could neither call it off nor hear of its end.
         ...refuseWaitingMerges(state, "Pi reloaded while the merge waited. Merge again.", now),
+      ];
+    }
+    case "discountSleep": {
+      const goal = activeGoal(state);
+      const slept = { at: now, ms: command.ms };
+      return [
+        ...(goal ? [{ type: "goal.suspended", goalId: goal.id, ...slept } as const] : []),
+        ...openThreads(state).flatMap((thread) =>
+          threadChart.ifLegal(thread, { type: "thread.suspended", threadId: thread.id, ...slept } as const),
+        ),
       ];
     }
     case "moveThreads":

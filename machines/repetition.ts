@@ -1,46 +1,82 @@
 import { LIMITS } from "../reducers/limits.ts";
+import { type Patience, patienceLeft, spacingMs } from "./patience.ts";
 
 export interface CallSummary {
-  /** Equal for the same call with the same result. */
+  /** Equal for the same call, whatever its result. */
   fingerprint: string;
   /** False for a failed call and for a read of Weft's own status. */
   useful: boolean;
 }
 
-/** Tells new work from going in circles, in bounded memory. It serves the parent's stall guard and each child's. */
+/** What should happen before the next request. */
+export interface Pace {
+  /** A stall if none, and a warning if one. */
+  responsesLeft: number;
+  delayMs: number;
+}
+
+/** Tells new work from going in circles, response by response, in bounded memory. It serves the parent and each child. */
 export class RepetitionWatch {
-  readonly #seen = new Set<string>();
+  /** The calls that have succeeded, and whatever else was news once. */
+  readonly #known = new Set<string>();
+  /** The calls since the last progress. Looking at older work again is not yet a loop. */
+  #recent = new Set<string>();
   #repeats = 0;
   #fruitless = 0;
+  #patience: Patience | undefined;
 
-  /** Notes one response's calls, and returns whether any of them was progress. */
-  observe(calls: readonly CallSummary[]): boolean {
-    if (calls.length === 0) return false;
-    const fresh = calls.filter(({ fingerprint }) => !this.#seen.has(fingerprint));
-    this.#repeats = fresh.length === 0 ? this.#repeats + 1 : 0;
-    for (const { fingerprint } of fresh) this.#seen.add(fingerprint);
-    for (const oldest of this.#seen) {
-      if (this.#seen.size <= LIMITS.rememberedCalls) break;
-      this.#seen.delete(oldest);
+  /** Notes one response's calls and how long they took, and returns whether any of them was progress. */
+  observe(calls: readonly CallSummary[], toolMs: number, now: number): boolean {
+    const isRepeat = calls.every(({ fingerprint }) => this.#recent.has(fingerprint));
+    const isProgress = this.observeNews(calls.flatMap(({ fingerprint, useful }) => (useful ? [fingerprint] : [])));
+    for (const { fingerprint } of calls) this.#recent.add(fingerprint);
+    if (isProgress) return true;
+    if (toolMs >= LIMITS.patientMs) {
+      const { turns = 0, since = now - toolMs } = this.#patience ?? {};
+      this.breakStreak();
+      this.#patience = { turns: turns + 1, since };
+    } else {
+      this.#fruitless++;
+      if (isRepeat) this.#repeats++;
     }
-    const isProgress = fresh.some(({ useful }) => useful);
-    this.#fruitless = isProgress ? 0 : this.#fruitless + 1;
+    return false;
+  }
+
+  /** Notes things that are progress the first time, and returns whether any was. */
+  observeNews(keys: readonly string[]): boolean {
+    const isProgress = keys.some((key) => !this.#known.has(key));
+    this.remember(keys);
+    if (isProgress) this.progressed();
     return isProgress;
   }
 
-  /** Notes reports, and returns whether any is news. The same task with the same outcome is not. */
-  observeReports(reports: readonly string[]): boolean {
-    const news = reports.filter((report) => !this.#seen.has(report));
-    return this.observe(news.map((fingerprint) => ({ fingerprint, useful: true })));
+  remember(keys: readonly string[]): void {
+    for (const key of keys) this.#known.add(key);
+    for (const oldest of this.#known) {
+      if (this.#known.size <= LIMITS.rememberedCalls) break;
+      this.#known.delete(oldest);
+    }
   }
 
-  /** A turn has ended, so the count starts again. */
+  progressed(): void {
+    this.#recent = new Set();
+    this.breakStreak();
+  }
+
+  /** The count starts again. */
   breakStreak(): void {
     this.#repeats = 0;
     this.#fruitless = 0;
+    this.#patience = undefined;
   }
 
-  get isEndless(): boolean {
-    return this.#repeats >= LIMITS.repeatedResponses || this.#fruitless >= LIMITS.fruitlessResponses;
+  pace(now: number): Pace {
+    const responsesLeft = Math.min(
+      LIMITS.repeatedResponses - this.#repeats,
+      LIMITS.fruitlessResponses - this.#fruitless,
+      patienceLeft(this.#patience, now),
+    );
+    const wasPatient = this.#patience && this.#fruitless === 0;
+    return { responsesLeft, delayMs: wasPatient ? spacingMs(this.#patience?.turns ?? 0) : 0 };
   }
 }

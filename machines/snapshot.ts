@@ -1,3 +1,4 @@
+import type { CheckEdit } from "../reducers/goal/events.ts";
 import type { Spend, Usage } from "../reducers/usage.ts";
 import type { Goal, State, Thread } from "./state.ts";
 
@@ -14,6 +15,11 @@ export interface Snapshot {
     usage: Omit<Spend, "turns">;
     limits: Partial<Spend>;
     retryAt: number | null;
+    notes: string | null;
+    /** When a wait ends at the latest. */
+    waitUntil: number | null;
+    /** As of the last passing check. `null` without one, and if the files were not recorded. */
+    checkEdits: readonly CheckEdit[] | null;
   };
   threads: Array<Pick<Thread, "id" | "name" | "status" | "attempt"> & { phase: Thread["phase"] | null; usage: Usage }>;
   /** Why Weft cannot write to this session. Present only then. */
@@ -34,6 +40,9 @@ export function snapshotOf({ goal, threads }: State, { turns, ...usage }: Spend,
           usage,
           limits: goal.options.limits,
           retryAt: goal.retryAt ?? null,
+          notes: goal.notes ?? null,
+          waitUntil: goal.wait?.until ?? null,
+          checkEdits: (goal.lastCheck?.passed && goal.lastCheck.edits) || null,
         }
       : null,
     threads: [...threads.values()].map(({ id, name, status, phase = null, attempt, usage }) => ({

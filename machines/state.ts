@@ -31,6 +31,14 @@ export interface VerdictMessage {
   readonly text: string;
 }
 
+/** News of the goal itself: its wait is over, its options have changed, or a limit is near. */
+export interface NoticeMessage {
+  readonly id: string;
+  readonly kind: "notice";
+  readonly about: "wait" | "options" | "limit";
+  readonly text: string;
+}
+
 /** The user has taken changes back. */
 export interface UndoMessage {
   readonly id: string;
@@ -47,7 +55,7 @@ export interface ThreadMessage {
 }
 
 /** Something that the parent's model has yet to be told. It leaves the outbox when an entry carries its id. */
-export type OutboxMessage = ObjectiveMessage | VerdictMessage | UndoMessage | ThreadMessage;
+export type OutboxMessage = ObjectiveMessage | VerdictMessage | NoticeMessage | UndoMessage | ThreadMessage;
 
 /** What one branch of the session knows. */
 export interface State {

@@ -1,9 +1,11 @@
+import type { Wait } from "../reducers/goal/reduce.ts";
 import type { Crash, Steer } from "../reducers/thread/reduce.ts";
 import type { Command } from "./decide.ts";
 import type { DecisionContext } from "./decision.ts";
-import { claimIdOf } from "./goal/decide-claim.ts";
+import { claimIdOf } from "./goal/decide-verification.ts";
 import {
   activeGoal,
+  awaitsThreads,
   type Goal,
   isMerging,
   isOpen,
@@ -44,7 +46,12 @@ export type Activity = { key: string } & (
   | { kind: "stopWatch"; thread: Thread; at: number }
   /** Books what a host did after its parent had died. */
   | { kind: "crash"; threadId: string; crash: Crash }
-  | { kind: "check"; claimId: string; command: string }
+  /** Looks for edits to the check and to protected files, and runs the check. */
+  | { kind: "check"; claimId: string; goal: Goal }
+  /** Ends the wait when its time is up, or its command succeeds. */
+  | { kind: "wait"; wait: Wait }
+  /** Notices when Pi has been stopped or the machine asleep. */
+  | { kind: "sleepWatch" }
   /** Gathers what a reviewer needs, and asks for one. */
   | { kind: "review"; claimId: string; goal: Goal }
   /** Reads the reviewer's whole report. */
@@ -161,11 +168,14 @@ function* forGoal(state: State, context: DecisionContext): Iterable<Activity> {
   const goal = activeGoal(state);
   if (!goal) return;
   const claimId = claimIdOf(goal);
-  const command = goal.options.verify ?? "";
   yield* goalTimers(goal, context).map((due) => timer(goal.id, due));
-  if (goal.tags.includes("checking")) yield { kind: "check", key: `check ${claimId}`, claimId, command };
+  if (goal.tags.includes("checking")) yield { kind: "check", key: `check ${claimId}`, claimId, goal };
   if (goal.tags.includes("reviewing")) yield* forReview(state, goal, claimId);
-  if (goal.phase !== "backingOff") yield { kind: "spareHost", key: "spare host" };
+  const { wait } = goal;
+  if (wait && goal.tags.includes("timed"))
+    yield { kind: "wait", key: `wait ${goal.id} ${wait.since} ${wait.until}`, wait };
+  if (goal.phase !== "backingOff" && (!wait || awaitsThreads(state, goal)))
+    yield { kind: "spareHost", key: "spare host" };
 }
 
 /** Everything that should be going on in this state. Nothing else starts or stops a process, a lock or a timer. */
@@ -177,6 +187,7 @@ export const wanted = (state: State, context: DecisionContext): Activity[] => [
   ...forWorktrees(state, context),
   ...forCrashes(state, context),
   ...forGoal(state, context),
+  ...(activeGoal(state) || state.open.size > 0 ? [{ kind: "sleepWatch", key: "sleep watch" } as const] : []),
 ];
 
 /** What an actor that throws has answered. Without one, whoever waits for its activity would wait for ever. */
@@ -186,6 +197,8 @@ export function commandOnError(activity: Activity, cause: string): Command | und
       return updateLaunch(activity.thread, { kind: "ended", outcome: { kind: "failed", report: emptyReport(cause) } });
     case "check":
       return { type: "endCheck", claimId: activity.claimId, failure: `could not run: ${cause}`, output: "" };
+    case "wait":
+      return { type: "endWait", details: `Your wait failed: ${cause}` };
     case "review":
     case "verdict":
       return { type: "failReview", claimId: activity.claimId, cause };
@@ -206,6 +219,7 @@ export function commandOnError(activity: Activity, cause: string): Command | und
     case "lock":
     case "stopWatch":
     case "crash":
+    case "sleepWatch":
     case "spareHost":
       return undefined;
   }

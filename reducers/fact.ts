@@ -8,6 +8,8 @@ export type Fact =
   | { kind: "delivered"; ids: string[]; bySlot?: boolean }
   /** One paid response. Without a `threadId` it is the parent's. */
   | { kind: "spent"; usage: Usage; threadId?: string; goalId?: string }
+  /** A message of the user's, or their answer to a question. */
+  | { kind: "said"; text: string }
   | { kind: "compacted" };
 
 /** A session entry, reduced to its place in the tree and its facts. */

@@ -17,6 +17,7 @@ export class Ledger {
   /** Sessions for which a fork's source has been accounted for. */
   readonly carriedInto = new Set<string>();
   readonly #spend = new Map<string, Spend>();
+  readonly #threadCost = new Map<string, number>();
   readonly #meters = new Map<string | null, Meter | undefined>();
 
   /** Over all branches: a minute that two of them share has passed only once. */
@@ -32,6 +33,7 @@ export class Ledger {
     for (const fact of facts) {
       if (fact.kind === "spent") {
         this.#charge(fact.threadId ? fact.goalId : meter?.goalId, fact.usage);
+        if (fact.goalId) this.#threadCost.set(fact.goalId, this.threadCostOf(fact.goalId) + fact.usage.cost);
       } else if (fact.kind === "events") {
         for (const event of fact.events) {
           if (meter && event.at > meter.countedUntil) {
@@ -54,6 +56,11 @@ export class Ledger {
     return addSpend(spend, { timeMs: this.#uncounted(meter, live.now) });
   }
 
+  /** The part of a goal's cost that is its threads'. */
+  threadCostOf(goalId: string): number {
+    return this.#threadCost.get(goalId) ?? 0;
+  }
+
   get goalIds(): string[] {
     return [...this.#spend.keys()];
   }
@@ -65,6 +72,8 @@ export class Ledger {
   #follow(meter: Meter | undefined, event: GoalEvent): Meter | undefined {
     if (event.type === "goal.started") this.#charge(event.goalId, {});
     if (event.type === "goal.turn_ended") this.#charge(event.goalId, { turns: 1 });
+    if (event.type === "goal.suspended")
+      this.#charge(event.goalId, { timeMs: -Math.min(event.ms, this.spendOf(event.goalId).timeMs) });
     if (event.type === "goal.spend_carried") {
       this.#charge(event.goalId, event.spend);
       this.carriedInto.add(event.sessionId);

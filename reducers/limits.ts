@@ -4,11 +4,15 @@ export const LIMITS = {
   taskChars: 200_000,
   nameChars: 64,
   evidenceChars: 8_000,
+  notesChars: 4_000,
+  /** What is restated after a compaction, besides the objective. */
+  pinnedChars: 16_000,
   causeChars: 2_000,
   noteChars: 300,
   /** The most that is kept of one report; the log holds only its first page. */
   reportChars: 1_000_000,
   checkOutputChars: 8_000,
+  checkLogBytes: 20 * 1024 ** 2,
   reviewDiffChars: 60_000,
   listedFiles: 200,
   /** Past the first two, a checkout is not recorded; past the third, an untracked file is not. */
@@ -23,12 +27,29 @@ export const LIMITS = {
   stallTurns: 3,
   /** While threads run, since pausing would stop them. */
   stallTurnsWithThreads: 10,
-  /** Responses in a row that only repeat earlier calls. */
-  repeatedResponses: 20,
+  /** Responses since the last progress that only repeat calls made since then. */
+  repeatedResponses: 6,
   /** Responses in a row whose calls all fail, repeat or only look. */
-  fruitlessResponses: 50,
-  /** A wait that blocks this long is patience, not repetition. */
-  patientWaitMs: 10_000,
+  fruitlessResponses: 20,
+  /** A turn or a response that spends this long in tools or waiting is patience. */
+  patientMs: 10_000,
+  /** From this many on, patient turns are spaced out; at the second count, or after that time, they are a stall. */
+  unspacedTurns: 5,
+  patientTurns: 20,
+  patienceMs: 12 * 60 * 60_000,
+  spacingFirstMs: 10_000,
+  spacingMaxMs: 15 * 60_000,
+  goalWaitMs: 60 * 60_000,
+  goalWaitMaxMs: 12 * 60 * 60_000,
+  pollFirstMs: 2_000,
+  pollMaxMs: 60_000,
+  pollTimeoutMs: 60_000,
+  pollCommandChars: 8_000,
+  /** For files that have not changed. */
+  verdicts: 2,
+  keptObjections: 3,
+  /** The share of a goal's limit at which the model is told. */
+  nearLimitShare: 0.8,
   rememberedCalls: 512,
   goalBackOffFirstMs: 10_000,
   goalBackOffMaxMs: 15 * 60_000,

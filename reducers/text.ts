@@ -61,3 +61,14 @@ export function nameList(names: readonly string[], count: number = names.length,
 }
 
 export const formatLines = ({ added, removed }: { added: number; removed: number }): string => `+${added} -${removed}`;
+
+/** The largest size such that cutting every text to it fits the budget: short texts stay whole. */
+export function fairShare(sizes: readonly number[], budget: number): number {
+  let left = budget;
+  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (sizes.length - index));
+    if (size > share) return share;
+    left -= size;
+  }
+  return budget;
+}

@@ -1,39 +1,50 @@
 import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
 import type {
   AfterProviderResponseEvent,
   AgentSession,
   AgentSessionEvent,
   Extension,
+  SessionManager,
   ToolCallEvent,
   ToolResultEvent,
 } from "@earendil-works/pi-coding-agent";
-import { RepetitionWatch } from "../../machines/repetition.ts";
 import type { LaunchEvent, Outcome } from "../../machines/thread/decide-launch.ts";
 import type { DesiredState } from "../../machines/wanted.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
-import { summarizeCalls } from "../log/calls.ts";
 import { messageOf } from "../os/text.ts";
-import { beforeEachRequest, shutDown } from "../pi/child-session.ts";
-import { send } from "./channel.ts";
+import { afterEachResponse, beforeEachRequest, shutDown } from "../pi/child-session.ts";
+import { requestFromParent, send } from "./channel.ts";
 import { gitReadTool } from "./git-read.ts";
 import { Meter } from "./meter.ts";
 import { outcomeOf } from "./outcome.ts";
+import { Pacing } from "./pacing.ts";
 import { ProgressReporter } from "./progress.ts";
 import { type Launch, reportFile, type SavedOutcome, savedOutcomeFile } from "./protocol.ts";
 import { NOTE_PREFIX, ReportBuilder } from "./report-builder.ts";
 import { createChildSession } from "./session.ts";
 import { Steering } from "./steering.ts";
 import { ToolGate } from "./tool-gate.ts";
-import { openTranscript, type SteerMark } from "./transcript.ts";
+import { GO_ON, openTranscript, pinnedText, type SteerMark } from "./transcript.ts";
 import { childUi } from "./ui.ts";
+import { verdictTool } from "./verdict.ts";
 import { ChildWorktree } from "./worktree.ts";
 
 const PRIVATE = { mode: 0o600 };
-const GO_ON = "[Automatic] You were cut off. Carry on with your task.";
+const NO_PROGRESS =
+  "You are making no progress: no file has changed and no new call has succeeded. Once more, and you are stopped. Try something else, or report what stands in the way. To wait for something, use one command that waits.";
 const WRAP_UP = "Your time is nearly up. Finish the step you are on, then report what is done and what is left.";
 const NOTE_REQUEST = `Begin your next message with one line, "${NOTE_PREFIX} <where you are>", and keep working.`;
+
+/** Puts what a summary may have lost right behind it. */
+function withPinned(messages: AgentMessage[], manager: SessionManager): AgentMessage[] {
+  const summary = messages.findIndex(({ role }) => role === "compactionSummary");
+  const content = summary < 0 ? undefined : pinnedText(manager.getBranch());
+  return content ? messages.toSpliced(summary + 1, 0, { role: "user", content, timestamp: 0 }) : messages;
+}
 
 /** One launch of one child, from its launch to its outcome. */
 export class ChildLaunch {
@@ -44,23 +55,27 @@ export class ChildLaunch {
   readonly #meter: Meter;
   readonly #steering = new Steering((event) => this.#tell(event));
   readonly #report = new ReportBuilder();
-  readonly #watch = new RepetitionWatch();
+  readonly #pacing: Pacing;
   #session: AgentSession | undefined;
   #hold: PromiseWithResolvers<void> | undefined;
   #last: AssistantMessage | undefined;
   #headers: Record<string, string> = {};
   #wrapUp: "no" | "due" | "said" = "no";
   #answered = 0;
+  /** How long to hold the next request back, and what ends that early. */
+  #delay: { ms: number; end: AbortController } | undefined;
   #missingTools: string[] | undefined;
 
   constructor(launch: Launch) {
     this.#launch = launch;
     this.#progress = new ProgressReporter(launch);
     this.#meter = new Meter(launch);
+    this.#pacing = new Pacing(launch);
     this.#worktree = launch.worktree && new ChildWorktree(launch.worktree);
     this.gate = new ToolGate(launch, this.#progress, this.#worktree);
     this.gate.stopped.addEventListener("abort", () => {
       this.#hold?.resolve();
+      this.#delay?.end.abort();
       void this.#session?.abort();
     });
     this.update(launch.desired);
@@ -69,6 +84,8 @@ export class ChildLaunch {
   update({ stop, hold, wrapUp, steers }: DesiredState): void {
     if (stop) this.gate.stop("It was stopped.");
     else this.#steering.receive(steers);
+    if (stop || wrapUp || steers.length > 0) this.#delay?.end.abort();
+    if (steers.length > 0) this.#pacing.progressed();
     if (wrapUp && this.#wrapUp === "no") this.#wrapUp = "due";
     if (!hold) this.#hold?.resolve();
     this.#hold = hold ? (this.#hold ?? Promise.withResolvers()) : undefined;
@@ -77,7 +94,7 @@ export class ChildLaunch {
   /** The parent is gone. A reply or a tool in flight may finish; a wait for the parent never would. */
   leave(): void {
     this.gate.close("Its parent ended.");
-    if (this.#hold || this.#steering.isAsking || this.#launch.relay) this.gate.stop("");
+    if (this.#hold || this.#delay || this.#steering.isAsking || this.#launch.relay) this.gate.stop("");
   }
 
   /** Runs the child until it settles, and leaves the outcome on disk too. Never throws. */
@@ -140,10 +157,18 @@ export class ChildLaunch {
     handlers.set("after_provider_response", [
       async (event) => void this.#noteHeaders(event as AfterProviderResponseEvent),
     ]);
-    const session = await createChildSession(launch, manager, handlers, [gitReadTool, this.#steering.askParentTool()]);
+    const session = await createChildSession(launch, manager, handlers, [
+      gitReadTool,
+      this.#steering.askParentTool(),
+      verdictTool((approved, reasons) => this.#report.conclude(approved, reasons)),
+    ]);
     this.#session = session;
     session.subscribe((event) => this.#observe(event));
-    beforeEachRequest(session, () => this.#beforeRequest(session));
+    afterEachResponse(session, (message, results) => this.#afterTurn(message, results));
+    beforeEachRequest(session, async (messages) => {
+      await this.#beforeRequest(session);
+      return withPinned(messages, manager);
+    });
     const silent = session.extensionRunner.getUIContext();
     await session.bindExtensions({
       mode: launch.hasUI ? "rpc" : "print",
@@ -157,6 +182,10 @@ export class ChildLaunch {
 
   async #beforeRequest(session: AgentSession): Promise<void> {
     if (!this.#last) chmodSync(this.#launch.transcript, PRIVATE.mode);
+    if (this.#delay) await sleep(this.#delay.ms, undefined, this.#delay.end).catch(() => {});
+    this.#delay = undefined;
+    // A parent that is stopped could not count what this costs. Its answer comes after any stop that it has decided.
+    if (this.#last) await requestFromParent(this.#launch.threadId, { kind: "mayRequest" }, this.gate.stopped);
     await this.#hold?.promise;
     this.#missingTools ??= this.#launch.tools.filter((tool) => !session.getActiveToolNames().includes(tool));
     if (this.#missingTools.length > 0) throw new Error("A tool is missing.");
@@ -175,8 +204,6 @@ export class ChildLaunch {
     else if (event.type === "tool_execution_end") this.gate.callEnded(event.toolCallId, event.isError);
     else if (event.type === "compaction_end" && event.result?.usage)
       this.#meter.charge({ provider, model, usage: event.result.usage });
-    else if (event.type === "turn_end" && event.message.role === "assistant")
-      this.#afterTurn(event.message, event.toolResults);
     else if (event.type === "message_end") {
       const { message } = event;
       if (message.role === "assistant") this.#afterResponse(message);
@@ -191,6 +218,7 @@ export class ChildLaunch {
     if (answered || usage.totalTokens > 0) this.#meter.charge({ provider, model, usage });
     if (answered) this.#answered++;
     this.#last = message;
+    this.#pacing.replied();
     this.#progress.spoke(message, false);
     const note = this.#report.add(message);
     if (note === undefined) return;
@@ -198,13 +226,12 @@ export class ChildLaunch {
     if (stopReason === "stop" && !this.#report.final) this.#steering.remind("Noted. Carry on with your task.");
   }
 
-  #afterTurn(message: AssistantMessage, results: ToolResultMessage[]): void {
-    if (results.length === 0) return;
-    this.#watch.observe(summarizeCalls(message, results));
-    const loop = this.#watch.isEndless
-      ? `It kept repeating calls that got it nowhere: ${this.#progress.trace}`
-      : undefined;
-    if (loop) this.gate.stop(loop);
+  async #afterTurn(message: AssistantMessage, results: readonly ToolResultMessage[]): Promise<void> {
+    if (results.length === 0 || this.#report.approved !== undefined) return;
+    const { responsesLeft, delayMs } = await this.#pacing.afterCalls(message, results);
+    if (delayMs > 0 && this.#wrapUp === "no") this.#delay = { ms: delayMs, end: new AbortController() };
+    if (responsesLeft <= 0) this.gate.stop(`It kept repeating calls that got it nowhere: ${this.#progress.trace}`);
+    else if (responsesLeft === 1) this.#steering.remind(NO_PROGRESS);
     else if (this.#wrapUp === "due" || this.#meter.isLastTurn) {
       this.#wrapUp = "said";
       this.#steering.remind(WRAP_UP);

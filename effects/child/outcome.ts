@@ -28,9 +28,15 @@ export function outcomeOf(
 ): Outcome {
   const whole = builder.report;
   const files = [...progress.files].slice(0, LIMITS.listedFiles).map((path) => relative(launch.cwd, path));
-  const report: Report = { text: head(whole, launch.maxReportChars), chars: whole.length, files };
+  const report: Report = {
+    text: head(whole, launch.maxReportChars),
+    chars: whole.length,
+    files,
+    approved: builder.approved,
+  };
   const caused = (cause: string): Report => ({ ...report, cause: clip(cause, LIMITS.causeChars) });
   const traced = (cause: string): Report => caused(progress.trace ? `${cause} Last calls: ${progress.trace}` : cause);
+  if (builder.approved !== undefined) return { kind: "completed", report };
   if (!crash && last?.stopReason === "stop" && builder.final) return { kind: "completed", report };
   if (stoppedBecause) return { kind: "stopped", report: caused(stoppedBecause) };
   if (crash) return { kind: "failed", report: traced(crash) };

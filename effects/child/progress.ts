@@ -17,7 +17,7 @@ const KEPT_FILES = 2000;
 const FILE_TIME_SLACK_MS = 20;
 
 /** What differs from `base`, whether it is unstaged, staged or committed since. */
-async function dirtyFiles(root: string, base: string | undefined): Promise<string[]> {
+export async function dirtyFiles(root: string, base: string | undefined): Promise<string[]> {
   const tracked = base ? ["diff-index", "-z", "--name-only", base] : ["ls-files", "-z"];
   const lists = await Promise.all([git(root, tracked).then(nulSeparated), untrackedFiles(root)]);
   return lists

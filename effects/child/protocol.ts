@@ -88,6 +88,8 @@ export type ParentRequest =
   | { kind: "model"; provider: string; id: string; context: Context; options: SimpleStreamOptions }
   /** A tool is about to write: anywhere, or to `path` alone. */
   | { kind: "write"; spanId: string; path?: string }
+  /** It is answered at once, by a parent that is running. */
+  | { kind: "mayRequest" }
   | { kind: "select"; title: string; options: string[] }
   | { kind: "confirm" | "input"; title: string; text: string };
 

@@ -19,6 +19,8 @@ export class ReportBuilder {
   expectsNotes = false;
   /** The text of the last message, which may be empty. */
   final = "";
+  /** A reviewer's verdict. */
+  approved: boolean | undefined;
   /** Every answer that it ended a turn with. A late message from the parent can draw a second. */
   #answers = "";
   #longestAside = "";
@@ -35,6 +37,11 @@ export class ReportBuilder {
     else if (this.final.length > this.#longestAside.length) this.#longestAside = this.final;
     this.#latestAside = isAnswer ? "" : this.final;
     return note;
+  }
+
+  conclude(approved: boolean, reasons: string): void {
+    this.approved = approved;
+    this.#answers = bounded(joined(this.#answers, reasons));
   }
 
   get report(): string {

@@ -1,11 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { contentText } from "@earendil-works/pi-ai";
 import {
   type FileEntry,
   parseSessionEntries,
   type SessionEntry,
   SessionManager,
 } from "@earendil-works/pi-coding-agent";
+import { LIMITS } from "../../reducers/limits.ts";
+import { clipStart, quoted } from "../../reducers/text.ts";
 import type { Launch } from "./protocol.ts";
 
 /** In the `details` of a child's entry: the parent's messages that it holds. */
@@ -16,6 +19,9 @@ export interface SteerMark {
 }
 
 const ATTEMPT_ENTRY = "weft-attempt";
+export const GO_ON = "[Automatic] You were cut off. Carry on with your task.";
+
+const isAttempt = (entry: SessionEntry): boolean => entry.type === "custom" && entry.customType === ATTEMPT_ENTRY;
 
 function steerIdsOf(entry: FileEntry): string[] {
   const result = entry.type === "message" && entry.message.role === "toolResult" ? entry.message : undefined;
@@ -54,6 +60,26 @@ export function openTranscript(launch: Launch): OpenTranscript {
   if (isNew && !lines) for (const message of inherited) manager.appendMessage(message);
   if (isNew) manager.appendCustomEntry(ATTEMPT_ENTRY);
   const entries = manager.getEntries();
-  const start = entries.findLastIndex((entry) => entry.type === "custom" && entry.customType === ATTEMPT_ENTRY);
+  const start = entries.findLastIndex(isAttempt);
   return { manager, soFar: entries.slice(start + 1), readSteerIds: entries.flatMap(steerIdsOf) };
+}
+
+/** The child's tasks and the parent's messages that its latest compaction has summarised, word for word. */
+export function pinnedText(branch: readonly SessionEntry[]): string | undefined {
+  const compaction = branch.findLast((entry) => entry.type === "compaction");
+  if (!compaction) return undefined;
+  const end = branch.findIndex(({ id }) => id === compaction.firstKeptEntryId || id === compaction.id);
+  const said = branch.slice(branch.findIndex(isAttempt) + 1, end).flatMap((entry) => {
+    if (entry.type === "custom_message") return steerIdsOf(entry).length > 0 ? [contentText(entry.content)] : [];
+    const message = entry.type === "message" ? entry.message : undefined;
+    const isSaid = message?.role === "user" || (message?.role === "toolResult" && steerIdsOf(entry).length > 0);
+    return isSaid ? [contentText(message.content)] : [];
+  });
+  const [task, ...later] = said.filter((text) => text !== GO_ON);
+  if (task === undefined) return undefined;
+  const rest =
+    later.length > 0
+      ? `\nWhat the parent has added, oldest first:\n${quoted("messages", clipStart(later.join("\n\n"), LIMITS.pinnedChars))}`
+      : "";
+  return `[Automatic] The conversation was compacted. Your task stands:\n${quoted("task", task)}${rest}`;
 }

@@ -16,7 +16,7 @@ import { attribute, type Owner, type WriteSpan } from "./attribution.ts";
 import { ChangeWatch } from "./change-watch.ts";
 import { repairCheckout, type Scanners } from "./checkouts.ts";
 import { nulSeparated, positionOf } from "./git.ts";
-import { gitPath, statsAt } from "./paths.ts";
+import { gitPath, isListed, statsAt } from "./paths.ts";
 import { type Scan, type Scanner, type ScanOptions, TooLarge } from "./scanner.ts";
 import type { FileChange, FileStore } from "./store.ts";
 
@@ -151,6 +151,23 @@ export class Recorder {
       ((await statsAt(this.root, path))?.mtimeMs ?? 0) > since ? [path] : [],
     );
     return changed.flat();
+  }
+
+  /** What a rule hides now and did not at the start. */
+  async newlyIgnored(): Promise<string[]> {
+    const { skip = new Set() } = await this.exclusions();
+    return (await this.scanner.ignored()).filter((path) => !isListed(skip, path));
+  }
+
+  /** The files that a checkpoint would hold now and those that it would not, or why there can be none. */
+  listFiles(): Promise<{ recorded: string[]; unrecorded: string[] } | string> {
+    return this.#inTurn(async () => {
+      if (this.#off) return this.#off;
+      const { scanner } = this;
+      const { tree, unrecorded } = await scanner.scan(await this.exclusions());
+      const recorded = nulSeparated(await scanner.store.git(["ls-tree", "-r", "-z", "--name-only", tree]));
+      return { recorded, unrecorded: [...unrecorded, ...(await scanner.ignored())] };
+    }).catch((error: unknown) => `There can be none here: ${messageOf(error)}.`);
   }
 
   /** What no scan of this checkout may take. */

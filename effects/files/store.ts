@@ -179,9 +179,13 @@ export class FileStore {
   }
 
   /** What `git apply` takes. Without `binary`, a binary file is only named. */
-  async patch(from: string, to: string, options: { binary?: boolean; maxBytes?: number }): Promise<Buffer> {
+  async patch(
+    from: string,
+    to: string,
+    options: { binary?: boolean; maxBytes?: number; paths?: readonly string[] },
+  ): Promise<Buffer> {
     const args = ["diff-tree", "--patch", "--find-renames", ...(options.binary ? ["--binary"] : []), from, to];
-    return (await this.run(args, { maxBytes: options.maxBytes })).output;
+    return (await this.run([...args, "--", ...(options.paths ?? [])], { maxBytes: options.maxBytes })).output;
   }
 
   /** `tree` with these paths set to these entries, or removed. */

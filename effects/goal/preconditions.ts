@@ -1,27 +1,36 @@
 import { Refusal } from "../../machines/decision.ts";
+import { activeGoal } from "../../machines/state.ts";
 import type { GoalOptions } from "../../reducers/goal/options.ts";
-import { isVirtualModel } from "../pi/models.ts";
+import type { Store } from "../log/store.ts";
 import { checkModel } from "../providers/check-model.ts";
+import { checkPriced } from "../providers/prices.ts";
 import type { Uses } from "../session/session.ts";
 
 /** What must hold before a goal may make a request. */
 export function checkGoalCanRun(
-  { pi, ctx }: Uses<"pi" | "ctx">,
+  { pi, ctx, settings }: Uses<"pi" | "ctx" | "settings">,
   goalTool: string,
-  { limits }: GoalOptions,
+  options: GoalOptions,
 ): Refusal | undefined {
-  const { model } = ctx;
+  if (settings.brokenLimits.length > 0)
+    return new Refusal(
+      "bad_settings",
+      `${settings.brokenLimits.join(" ")} No goal runs until that is fixed and Pi is reloaded.`,
+    );
   if (!ctx.sessionManager.getSessionFile())
     return new Refusal("unsaved_session", "A goal needs a saved session. Start Pi without --no-session.");
   if (!pi.getAllTools().some(({ name }) => name === goalTool)) {
     const problem = `Pi's tool options exclude ${goalTool}, so a goal could never end. Add it to --tools.`;
     return new Refusal("no_goal_tool", problem);
   }
-  // A virtual model has no prices itself; the models that it routes to do.
-  if (limits.cost !== undefined && model && !isVirtualModel(model) && model.cost.input + model.cost.output === 0)
-    return new Refusal(
-      "no_prices",
-      `${model.name} has no prices, so --max-cost would never be reached. Use --max-tokens.`,
-    );
-  return checkModel(ctx);
+  const wayOut = `Use --max-tokens in place of ${settings.goal.limits.cost ? "goal.limits.cost" : "--max-cost"}.`;
+  return checkPriced(options, ctx.model, wayOut) ?? checkModel(ctx);
+}
+
+/** Pauses a goal whose cost limit would stop counting. */
+export function pauseOnUnpricedModel({ pi }: Uses<"pi">, store: Store): void {
+  pi.on("model_select", ({ model }) => {
+    const refusal = checkPriced(activeGoal(store.state)?.options, model);
+    if (refusal) store.dispatch({ type: "pauseGoal", cause: "overrun", reason: refusal.message });
+  });
 }

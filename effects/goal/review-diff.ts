@@ -2,6 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { State } from "../../machines/state.ts";
+import type { CheckEdit } from "../../reducers/goal/events.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, formatLines, nameList } from "../../reducers/text.ts";
 import { isDependency, isSecret } from "../files/exclusions.ts";
@@ -13,14 +14,20 @@ import { realPath, repositoryRoot } from "../os/paths.ts";
 
 const MAX_BYTES = 4 * LIMITS.reviewDiffChars;
 
-async function fromRecord({ checkpoints }: State, recorder: Recorder): Promise<string> {
+async function fromRecord({ checkpoints }: State, recorder: Recorder, first: readonly CheckEdit[]): Promise<string> {
   const { store } = recorder.scanner;
   const unrecorded = await recorder.unrecorded();
   const { from, to } = await goalsChanges(store, checkpoints);
-  const files = (await store.changes(from, to)).map((change) => `${change.path} ${formatLines(change)}`);
-  const patch = await store.patch(from, to, { maxBytes: MAX_BYTES });
+  const changes = await store.changes(from, to);
+  const files = changes.map((change) => `${change.path} ${formatLines(change)}`);
+  // The edits to the check lead, so that no cut hides them, and are shown from the start, whoever seems to have made them.
+  const paths = first.map(({ path }) => path);
+  const edits =
+    paths.length > 0 ? await store.patch(checkpoints[0]?.tree ?? from, to, { maxBytes: MAX_BYTES, paths }) : "";
+  const others = changes.flatMap(({ path, after }) => (paths.includes(path) ? [{ path, entry: after }] : []));
+  const patch = `${edits}${await store.patch(await store.withEntries(from, others), to, { maxBytes: MAX_BYTES })}`;
   const blind = unrecorded.length > 0 ? `Changes to these would not show: ${nameList(unrecorded)}\n` : "";
-  return files.length > 0 ? `${nameList(files, files.length, LIMITS.listedFiles)}\n${blind}\n${patch}` : "";
+  return patch ? `${nameList(files, files.length, LIMITS.listedFiles)}\n${blind}\n${patch}` : "";
 }
 
 /** The files against `base`, new ones included. The index and objects that this takes are temporary. */
@@ -63,11 +70,16 @@ function fromGit(cwd: string, base: string): Promise<string> {
 }
 
 /** What the goal has changed, for its reviewer: from Weft's record if that is whole, and else as far as Git can tell. */
-export async function reviewDiff(state: () => State, recorder: Recorder): Promise<string> {
+export async function reviewDiff(state: () => State, recorder: Recorder, first: readonly CheckEdit[]): Promise<string> {
   const latest = await recorder.checkpoint();
-  const isRecorded = latest && state().checkpoints[0]?.by === "start" && !state().record.hasGaps;
+  const isRecorded =
+    latest && (first.length > 0 || (state().checkpoints[0]?.by === "start" && !state().record.hasGaps));
   const base = repositoryRoot(recorder.root) && (state().goal?.options.reviewBase ?? (await headOf(recorder.root)));
-  const diff = isRecorded ? await fromRecord(state(), recorder) : base ? await fromGit(recorder.root, base) : undefined;
+  const diff = isRecorded
+    ? await fromRecord(state(), recorder, first)
+    : base
+      ? await fromGit(recorder.root, base)
+      : undefined;
   if (diff === undefined) return "No diff is available here. Read the files.";
   const cut = diff.length > LIMITS.reviewDiffChars ? "\n[Cut. Read the files for the rest.]" : "";
   return clip(diff, LIMITS.reviewDiffChars) + cut || "No file has changed.";

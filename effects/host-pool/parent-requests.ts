@@ -12,6 +12,7 @@ async function carryOut(
   request: Exclude<ParentRequest, { kind: "write" }>,
   signal: AbortSignal,
 ): Promise<unknown> {
+  if (request.kind === "mayRequest") return true;
   if (request.kind === "model") {
     const { provider, id, context, options } = request;
     try {

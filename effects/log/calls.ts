@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { type AssistantMessage, contentText, type ToolResultMessage } from "@earendil-works/pi-ai";
+import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
 import type { CallSummary } from "../../machines/repetition.ts";
 import { oneLine } from "../../reducers/text.ts";
 
@@ -7,22 +7,16 @@ import { oneLine } from "../../reducers/text.ts";
 export interface CallMarks {
   /** The call only looked or claimed, so it is no progress, however it was worded. */
   statusRead?: boolean;
-  /** Its result holds new ids and times whatever happened, so only its arguments can tell it from the last. */
-  resultVaries?: boolean;
-  /** It spent its time waiting for threads at work, so it is no repetition either. */
-  patient?: boolean;
 }
 
 /** Summarises a response's calls for a `RepetitionWatch`. */
 export function summarizeCalls(response: AssistantMessage, results: readonly ToolResultMessage[]): CallSummary[] {
   return results.flatMap((result) => {
     const call = response.content.find((block) => block.type === "toolCall" && block.id === result.toolCallId);
-    const { statusRead, resultVaries, patient }: CallMarks = Object(result.details);
-    if (call?.type !== "toolCall" || patient) return [];
+    const { statusRead }: CallMarks = Object(result.details);
+    if (call?.type !== "toolCall") return [];
     const { action, status, threadId, offset } = call.arguments;
-    const identity = statusRead
-      ? [action, status, threadId, offset]
-      : [call.arguments, resultVaries || contentText(result.content)];
+    const identity = statusRead ? [action, status, threadId, offset] : call.arguments;
     return [
       {
         fingerprint: hash("sha1", JSON.stringify([call.name, identity]), "base64"),

@@ -1,10 +1,10 @@
-import type { Usage as PiUsage } from "@earendil-works/pi-ai";
+import { contentText, type Usage as PiUsage, type ToolResultMessage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { objectiveId } from "../../machines/outbox.ts";
 import { FORMAT_VERSION, readEntry } from "../../reducers/entry.ts";
 import type { Fact, LogEntry } from "../../reducers/fact.ts";
 import type { Usage } from "../../reducers/usage.ts";
-import { ENTRY_TYPE, KICKOFF, type Receipt, USAGE_KIND } from "./names.ts";
+import { ENTRY_TYPE, KICKOFF, QUESTION_TOOL, type Receipt, USAGE_KIND } from "./names.ts";
 
 /** The `note` of a thread's usage entry. */
 export const usageNote = (threadId: string, goalId: string | undefined): string =>
@@ -29,6 +29,12 @@ function delivered(details: unknown): Fact[] {
   return Array.isArray(ids) ? [{ kind: "delivered", ids: ids.map(String), bySlot: weftFormat === undefined }] : [];
 }
 
+function answerIn({ toolName, details }: ToolResultMessage): Fact[] {
+  const { status, question, answer } = Object(details);
+  if (!toolName.endsWith(QUESTION_TOOL) || status !== "answered" || typeof answer !== "string") return [];
+  return [{ kind: "said", text: question ? `${answer} (asked: ${question})` : answer }];
+}
+
 function factsOf(entry: SessionEntry): Fact[] {
   switch (entry.type) {
     case "custom":
@@ -42,11 +48,13 @@ function factsOf(entry: SessionEntry): Fact[] {
     case "message": {
       const { message } = entry;
       if (message.role === "assistant") return spent(message.usage);
-      if (message.role === "toolResult") return [...spent(message.usage), ...delivered(message.details)];
+      if (message.role === "toolResult")
+        return [...spent(message.usage), ...delivered(message.details), ...answerIn(message)];
+      if (message.role !== "user") return [];
+      const text = contentText(message.content);
       // A goal starts with a user message, which has no details to hold a receipt.
-      const first = message.role === "user" && Array.isArray(message.content) ? message.content[0] : undefined;
-      const goalId = first?.type === "text" ? KICKOFF.exec(first.text)?.[1] : undefined;
-      return goalId ? [{ kind: "delivered", ids: [objectiveId(goalId)] }] : [];
+      const goalId = KICKOFF.exec(text)?.[1];
+      return [goalId ? { kind: "delivered", ids: [objectiveId(goalId)] } : { kind: "said", text }];
     }
     default:
       return [];

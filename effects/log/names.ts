@@ -21,3 +21,4 @@ export interface Receipt {
 }
 
 export const GOAL_TOOL = "goal_update";
+export const QUESTION_TOOL = "question";

@@ -29,3 +29,16 @@ export function serial(): <Result>(job: () => Promise<Result>) => Promise<Result
     return result;
   };
 }
+
+/** Waits for `work`, but no longer than until `signal` aborts. */
+export async function unlessAborted<Result>(
+  work: Promise<Result>,
+  signal: AbortSignal | undefined,
+): Promise<Result | undefined> {
+  if (!signal) return work;
+  const aborted = Promise.withResolvers<undefined>();
+  const giveUp = (): void => aborted.resolve(undefined);
+  if (signal.aborted) giveUp();
+  signal.addEventListener("abort", giveUp);
+  return Promise.race([aborted.promise, work]).finally(() => signal.removeEventListener("abort", giveUp));
+}

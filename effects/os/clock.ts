@@ -21,3 +21,30 @@ export const systemClock = (guard: (callback: () => void) => () => void): Clock 
   },
   clearTimeout: (cancel) => (cancel as (() => void) | undefined)?.(),
 });
+
+/** Resolves after `delayMs`, or as soon as `signal` aborts. */
+export function sleepOn(clock: Clock, delayMs: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      clock.clearTimeout(timer);
+      signal.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = clock.setTimeout(wake, signal.aborted ? 0 : delayMs);
+    signal.addEventListener("abort", wake);
+  });
+}
+
+const BEAT_MS = 1000;
+
+/** Tells `onWake` how long this process was stopped or the machine asleep, until the returned function is called. */
+export function watchSleep(clock: Clock, onWake: (ms: number) => void): () => void {
+  let timer: unknown;
+  const beat = (due: number): void => {
+    const now = clock.now();
+    timer = clock.setTimeout(() => beat(now + BEAT_MS), BEAT_MS);
+    if (now - due > 2 * BEAT_MS) onWake(now - due);
+  };
+  beat(clock.now());
+  return () => clock.clearTimeout(timer);
+}

@@ -15,11 +15,14 @@ export interface ShellOptions {
   signal?: AbortSignal;
   env?: Record<string, string>;
   shellPath?: string;
+  /** Takes all of the output, piece by piece. */
+  onOutput?(text: string): void;
 }
 
 export interface ShellResult {
   /** Absent on success. Otherwise a phrase such as "exited with status 1". */
   failure?: string;
+  exitCode?: number;
   /** The end of stdout and stderr together. */
   output: string;
 }
@@ -30,15 +33,21 @@ export async function runShell(command: string, options: ShellOptions): Promise<
   const decoder = new StringDecoder();
   let output = "";
   const onData = (data: Buffer): void => {
-    output = clipStart(output + decoder.write(data), LIMITS.checkOutputChars);
+    const text = decoder.write(data);
+    options.onOutput?.(text);
+    output = clipStart(output + text, LIMITS.checkOutputChars);
   };
   // Pi's own tools find its downloaded programs this way too.
   const env = { ...process.env, PATH: [join(getAgentDir(), "bin"), process.env.PATH].join(delimiter), ...options.env };
   const timeout = Math.min(timeoutMs, MAX_DELAY_MS) / 1000;
+  let exitCode: number | undefined;
   const failure = await withWatchdog(command, options.endsJobs ?? false, (watched, mark) =>
     createLocalBashOperations({ shellPath }).exec(watched, cwd, { onData, signal, timeout, env: { ...env, ...mark } }),
   ).then(
-    ({ exitCode }) => (exitCode === 0 ? undefined : `exited with status ${exitCode}`),
+    (ended) => {
+      exitCode = ended.exitCode ?? undefined;
+      return exitCode === 0 ? undefined : `exited with status ${ended.exitCode}`;
+    },
     (error: unknown) => {
       if (signal?.aborted) return "was cancelled";
       const message = messageOf(error);
@@ -47,5 +56,5 @@ export async function runShell(command: string, options: ShellOptions): Promise<
         : `could not run: ${message}`;
     },
   );
-  return { failure, output: withoutControls(output).trim() };
+  return { failure, exitCode, output: withoutControls(output).trim() };
 }

@@ -4,6 +4,7 @@ import { unreadObjective } from "../../machines/outbox.ts";
 import { activeGoal } from "../../machines/state.ts";
 import { summarizeCalls } from "../log/calls.ts";
 import type { Store } from "../log/store.ts";
+import { spreadTerminate } from "../pi/end-batch.ts";
 import { faultOf } from "../providers/fault.ts";
 import type { Uses } from "../session/session.ts";
 import { dueEventually } from "./headless.ts";
@@ -22,7 +23,10 @@ function withMessage(event: BoundaryState, outgoing: Outgoing | undefined, goOn:
 export function piAgent({ pi, ctx, lifetime }: Uses<"pi" | "ctx" | "lifetime">): Agent {
   const send = lifetime.guard((outgoing: Outgoing) => {
     // Only a user message makes Pi write a new session to disk before the first request.
-    if (outgoing.isKickoff) pi.sendUserMessage(outgoing.blocks.join("\n\n"), { deliverAs: "steer" });
+    if (outgoing.isKickoff)
+      pi.sendUserMessage([{ type: "text", text: outgoing.blocks.join("\n\n") }, ...outgoing.images], {
+        deliverAs: "steer",
+      });
     else pi.sendMessage(toMessage(outgoing), { triggerTurn: true });
   });
   return {
@@ -40,6 +44,8 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
   let lastHeaders: Record<string, string> = {};
   /** How many calls of the current response have asked to end the run. */
   let endingCalls = 0;
+  let toolsSince: number | undefined;
+  const goalToolEndsRun = spreadTerminate(pi, goalTool);
 
   pi.on("input", ({ source }) => {
     if (source !== "extension") loop.userSpoke();
@@ -52,11 +58,13 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
 
   pi.on("agent_start", () => loop.runStarted());
 
+  pi.on("turn_start", () => loop.beforeRequest());
   pi.on("after_provider_response", ({ headers }) => {
     lastHeaders = headers;
   });
 
   pi.on("tool_call", ({ toolName }) => {
+    toolsSince ??= store.clock.now();
     if (!loop.is("lastReply")) return undefined;
     endingCalls++;
     return toolName === goalTool
@@ -64,16 +72,17 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
       : { block: true, terminate: true, reason: "Not run: the goal has stopped." };
   });
 
-  pi.on("turn_end", (event) => {
+  pi.on("turn_end", async (event) => {
     const { message, toolResults } = event;
     if (message.role !== "assistant") return undefined;
-    const eachEndsRun = endingCalls >= toolResults.length;
-    endingCalls = 0;
+    const endsRun = goalToolEndsRun() || endingCalls >= toolResults.length;
+    const toolMs = store.clock.now() - (toolsSince ?? store.clock.now());
+    [endingCalls, toolsSince] = [0, undefined];
     lastResponse = message;
     if (event.outcome !== "completed" || ctx.signal?.aborted) return void loop.syncReceipts();
     if (toolResults.length === 0) return void loop.afterReply();
     const calls = activeGoal(store.state) ? summarizeCalls(message, toolResults) : [];
-    const outgoing = loop.afterTools(calls, eachEndsRun);
+    const outgoing = await loop.afterTools({ calls, toolMs, endsRun }, ctx.signal);
     return withMessage(event, outgoing?.blocks.length ? outgoing : undefined, false);
   });
 
@@ -81,7 +90,7 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
     if (event.outcome === "aborted") return undefined;
     const fault = event.outcome === "error" && lastResponse ? faultOf(lastResponse, lastHeaders) : undefined;
     lastHeaders = {};
-    loop.endTurn(fault);
+    await loop.endTurn(fault);
     if (fault) return undefined;
     // Print mode ends with the run. Elsewhere, waiting here would make Escape seem to hang.
     const due = ctx.hasUI ? loop.due() : await dueEventually(store, loop);

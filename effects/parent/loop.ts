@@ -1,14 +1,18 @@
+import type { ImageContent } from "@earendil-works/pi-ai";
 import { type Actor, createActor, type SnapshotFrom, type TagsFrom } from "xstate";
 import type { Fault } from "../../machines/decision.ts";
 import { isFromThread, unreadObjective } from "../../machines/outbox.ts";
 import { type ParentEvent, parentMachine } from "../../machines/parent/chart.ts";
 import { canGather, type Due, mayWake, readyMessages, wakes, whatIsDue } from "../../machines/parent/due.ts";
 import { TurnProgress } from "../../machines/parent/progress.ts";
-import type { CallSummary } from "../../machines/repetition.ts";
+import type { CallSummary, Pace } from "../../machines/repetition.ts";
+import type { State } from "../../machines/state.ts";
 import { activeGoal, type OutboxMessage } from "../../machines/state.ts";
 import { questionBlocksQueue } from "../../machines/thread/schedule.ts";
 import { activatesGoal, type PauseCause, stopsGoal } from "../../reducers/goal/events.ts";
 import type { Change, Store } from "../log/store.ts";
+import { until } from "../log/until.ts";
+import { unlessAborted } from "../os/batches.ts";
 import { compose, type Outgoing } from "./messages.ts";
 import type { Wording } from "./report-text.ts";
 
@@ -22,11 +26,21 @@ export interface Agent {
   abort(): void;
 }
 
+/** The calls of one response, once they have run. */
+interface ToolRound {
+  calls: readonly CallSummary[];
+  toolMs: number;
+  /** Pi makes no request behind them. */
+  endsRun: boolean;
+}
+
 export interface LoopOptions {
   store: Store;
   agent: Agent;
   wording: Wording;
   gatherMs: number;
+  /** Resolves when the checkpoints that are due have been logged. */
+  recorded(): Promise<unknown>;
   /** Keeps what a listener throws from XState, which would rethrow it from a timer and end Pi. */
   guard<Args extends unknown[]>(callback: (...args: Args) => unknown): (...args: Args) => void;
 }
@@ -41,16 +55,22 @@ export class ParentLoop {
   readonly #wording: Wording;
   readonly #actor: Actor<typeof parentMachine>;
   readonly #guard: LoopOptions["guard"];
+  readonly #recorded: LoopOptions["recorded"];
   /** The ids of outbox messages that are in a message or tool result which Pi has not stored yet. */
   readonly #inFlight = new Set<string>();
   #progress = new TurnProgress();
+  /** Counts the turns that have ended before their last checkpoint, which is no progress of the next. */
+  #unrecordedTurns = 0;
   #userInput = new AbortController();
+  /** They go with the objective. Pi's entry of that message is their only record. */
+  #images: readonly ImageContent[] = [];
 
-  constructor({ store, agent, wording, gatherMs, guard }: LoopOptions) {
+  constructor({ store, agent, wording, gatherMs, recorded, guard }: LoopOptions) {
     this.#store = store;
     this.#agent = agent;
     this.#wording = wording;
     this.#guard = guard;
+    this.#recorded = recorded;
     this.#actor = createActor(parentMachine, { input: { gatherMs }, clock: store.clock });
     this.#actor.on(
       "*",
@@ -103,6 +123,16 @@ export class ParentLoop {
     return this.#userInput.signal;
   }
 
+  /** Equal for as long as the goal makes no progress. */
+  get progressCount(): number {
+    return this.#progress.count;
+  }
+
+  /** Sets the images of the objective that is about to be logged. */
+  attach(images: readonly ImageContent[]): void {
+    this.#images = images;
+  }
+
   /** The outbox, without what is on its way to the model already. */
   unread(): OutboxMessage[] {
     return [...this.#store.state.outbox.values()].filter(({ id }) => !this.#inFlight.has(id));
@@ -118,10 +148,11 @@ export class ParentLoop {
   syncReceipts(): void {
     this.#inFlight.clear();
     this.#store.sync();
+    if (activeGoal(this.#store.state) && !unreadObjective(this.#store.state)) this.#images = [];
   }
 
   userSpoke(): void {
-    this.#progress.userSpoke();
+    this.#progress.progressed();
     this.send({ type: "userSpoke" });
     this.#endWaits();
   }
@@ -155,6 +186,11 @@ export class ParentLoop {
     if (!this.is("stopping")) this.#store.dispatch({ type: "wakeGoal" });
   }
 
+  /** Somebody has spoken between the model's wish to wait and the end of its turn. */
+  beforeRequest(): void {
+    if (this.#store.state.goal?.tags.includes("waitRequested")) this.#store.dispatch({ type: "wakeGoal" });
+  }
+
   /** A response has come, and its tools have run. */
   afterReply(): void {
     this.syncReceipts();
@@ -162,40 +198,58 @@ export class ParentLoop {
     this.send({ type: "replied" });
   }
 
-  /** The response had calls, so a request follows unless each of them asked to end the run. Returns what to add to it. */
-  afterTools(calls: readonly CallSummary[], eachEndsRun: boolean): Outgoing | undefined {
+  /** The response had calls. Returns what to add to the request that follows, and holds that back if it is too soon. */
+  async afterTools({ calls, toolMs, endsRun }: ToolRound, signal?: AbortSignal): Promise<Outgoing | undefined> {
+    const store = this.#store;
     const wasLastReply = this.is("lastReply");
     this.afterReply();
-    if (wasLastReply) return eachEndsRun ? undefined : void this.send({ type: "abort" });
+    if (wasLastReply) return endsRun ? undefined : void this.send({ type: "abort" });
+
     this.send({ type: "toolsRan" });
-    if (activeGoal(this.#store.state)) {
-      this.#progress.observeCalls(calls);
-      if (this.#progress.isEndless) {
-        this.#pause("stall", "Stalled: one turn went on and on with calls that failed or gave the same results.");
-        this.send({ type: "abort" });
-      }
-      this.#store.dispatch({ type: "checkLimits" });
+    if (!activeGoal(store.state)) return endsRun || this.is("stopping") ? undefined : this.#ridingAlong();
+    this.#progress.observeCalls(calls, toolMs, store.clock.now());
+    if (endsRun) return undefined;
+
+    const pace = (): Pace => this.#progress.pace(store.clock.now());
+    if (pace().responsesLeft <= 1 || pace().delayMs > 0) await unlessAborted(this.#recorded(), signal);
+    const { responsesLeft, delayMs } = pace();
+    if (responsesLeft <= 0) {
+      this.#pause("stall", "Stalled: one turn went on and on with calls that failed, repeated or only waited.");
+      this.send({ type: "abort" });
+    } else if (delayMs > 0) {
+      const hasNews = (state: State): boolean =>
+        state.goal?.phase !== "working" || readyMessages(state, this.#inFlight).some((one) => wakes(state, one));
+      await until(store, hasNews, { signals: [signal, this.userInput], timeoutMs: delayMs });
     }
-    return this.is("stopping") ? undefined : this.#ridingAlong();
+    store.dispatch({ type: "checkLimits" });
+    if (this.is("stopping") || signal?.aborted) return undefined;
+    return this.#ridingAlong(responsesLeft === 1 ? "stopSpinning" : undefined);
   }
 
   /** The model has stopped, or its provider has failed for good. */
-  endTurn(fault: Fault | undefined): void {
-    this.syncReceipts();
+  async endTurn(fault: Fault | undefined): Promise<void> {
     const store = this.#store;
+    if (!fault && this.#progress.dependsOnFiles && activeGoal(store.state)) await this.#recorded();
+    this.syncReceipts();
     const objective = unreadObjective(store.state);
     // A turn in which the model has not seen the goal's wording, or its limit, is not the goal's.
     const counts = !(objective && wakes(store.state, objective)) && !this.#owesWrapUp();
-    const progress = !fault && this.#progress.endTurn();
+    const judgement = fault ? undefined : this.#progress.endTurn();
     if (fault) store.dispatch({ type: "failTurn", fault, recovered: this.snapshot.context.gotReply });
-    else if (counts) store.dispatch({ type: "endTurn", progress });
+    else if (counts && judgement) store.dispatch({ type: "endTurn", ...judgement });
     this.send({ type: "turnEnded" });
+    if (fault) return;
+    this.#unrecordedTurns++;
+    void this.#recorded().then(() => this.#unrecordedTurns--);
   }
 
   /** What is worth a new turn, now that the model has stopped. If nothing is, an active goal goes to sleep. */
   due(): Due | undefined {
     const store = this.#store;
     if (store.readOnly || !mayWake(store.state, this.is("held"))) return undefined;
+    // A compaction has cut the run off between the model's wish to wait and the end of its turn.
+    if (store.state.goal?.tags.includes("waitRequested"))
+      store.dispatch({ type: "endTurn", ...this.#progress.endTurn() });
     if (activeGoal(store.state) || this.#agent.headless || questionBlocksQueue(store.state))
       store.dispatch({ type: "repeatQuestions" });
     const due = whatIsDue(store.state, this.#inFlight, this.snapshot.context.wasCutOff);
@@ -208,7 +262,8 @@ export class ParentLoop {
     this.#store.dispatch({ type: "wakeGoal" });
     this.markInFlight(messages);
     if (instruction === "wrapUp") this.send({ type: "wrapUpSent" });
-    return compose(this.#store.state, messages, this.#wording, instruction);
+    const images = messages.some(({ kind }) => kind === "objective") ? this.#images : [];
+    return { ...compose(this.#store.state, messages, this.#wording, instruction), images };
   }
 
   #outlook(): ParentEvent {
@@ -230,10 +285,10 @@ export class ParentLoop {
   }
 
   /** What to add to a request that will be made anyway. */
-  #ridingAlong(): Outgoing | undefined {
+  #ridingAlong(warning?: "stopSpinning"): Outgoing | undefined {
     if (this.#store.readOnly) return undefined;
     const messages = readyMessages(this.#store.state, this.#inFlight);
-    const instruction = this.#owesWrapUp() ? "wrapUp" : undefined;
+    const instruction = this.#owesWrapUp() ? "wrapUp" : warning;
     return messages.length > 0 || instruction ? this.say({ messages, instruction }) : undefined;
   }
 
@@ -267,8 +322,14 @@ export class ParentLoop {
         (event.type === "goal.paused" && (event.cause === "user" || event.cause === "overrun"));
       if (event.type === "goal.backed_off") this.send({ type: "backedOff" });
       else if (isCutOff && activeGoal(before)) this.halt();
-      else if (stopsGoal(event) && activeGoal(before)) this.send({ type: "goalEnded" });
-      else if (activatesGoal(event)) {
+      else if (stopsGoal(event) && activeGoal(before)) {
+        this.send({ type: "goalEnded" });
+        // The report of some other thread would set the model to work again, with no goal to limit it.
+        if (event.type !== "goal.completed") this.send({ type: "hold" });
+      } else if (event.type === "checkpoint.taken") {
+        const isNewState = event.by === "goal" && !before.checkpoints.some(({ tree }) => tree === event.tree);
+        if (isNewState && this.#unrecordedTurns === 0) this.#progress.progressed();
+      } else if (activatesGoal(event)) {
         this.#progress = new TurnProgress();
         this.send({ type: "goalActivated" });
       }

@@ -1,6 +1,6 @@
 import { hasUnmergedWork, type State, type Thread, type ThreadMessage } from "../../machines/state.ts";
 import { awaitsAnswer } from "../../machines/thread/resume.ts";
-import { clip, head, oneLine, quoted } from "../../reducers/text.ts";
+import { clip, fairShare, head, oneLine, quoted } from "../../reducers/text.ts";
 
 export interface Wording {
   /** The names under which the thread tool and the goal tool are registered. */
@@ -51,17 +51,6 @@ function messageText(state: State, { kind, thread }: ThreadMessage, text: string
     case "question":
       return `${titleOf(thread)} ${thread.question?.reminded ? "is still waiting. If you do not answer now, it decides alone" : "asks, and waits"}:\n${quoted("question", text)}\nAnswer: ${callText(wording, { action: "steer", threadId, message: "…" })}`;
   }
-}
-
-/** The largest size such that cutting every text to it fits the budget: short texts stay whole. */
-function fairShare(sizes: readonly number[], budget: number): number {
-  let left = budget;
-  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
-    const share = Math.floor(left / (sizes.length - index));
-    if (size > share) return share;
-    left -= size;
-  }
-  return budget;
 }
 
 /** Several messages as one text, within `maxBatchBytes` of the children's words. */

@@ -1,3 +1,5 @@
+import type { AgentMessage } from "@earendil-works/pi-agent-core";
+import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
 import { type AgentSession, createSyntheticSourceInfo, type Extension } from "@earendil-works/pi-coding-agent";
 
 /** An extension made of handlers alone. Going through Pi's loader would cost each child milliseconds. */
@@ -16,13 +18,29 @@ export function inlineExtension(handlers: Extension["handlers"]): Extension {
   };
 }
 
-/** Awaits `step` before each request. Unlike in a `context` handler, what it throws ends the run, and nothing is copied. */
-export function beforeEachRequest({ agent }: AgentSession, step: () => Promise<void>): void {
+/**
+ * Has `step` look at the messages of each request, and add to them for that request alone.
+ * Unlike in a `context` handler, what it throws ends the run, and nothing is copied.
+ */
+export function beforeEachRequest(
+  { agent }: AgentSession,
+  step: (messages: AgentMessage[]) => Promise<AgentMessage[]>,
+): void {
   const transform = agent.transformContext;
-  agent.transformContext = async (messages, signal) => {
-    await step();
+  agent.transformContext = async (given, signal) => {
+    const messages = await step(given);
     return transform ? transform(messages, signal) : messages;
   };
+}
+
+/** Awaits `step` once a response's calls have run. A `turn_end` handler would have Pi rebuild the whole context. */
+export function afterEachResponse(
+  { agent }: AgentSession,
+  step: (message: AssistantMessage, results: readonly ToolResultMessage[]) => Promise<void>,
+): void {
+  agent.subscribe(async (event) => {
+    if (event.type === "turn_end" && event.message.role === "assistant") await step(event.message, event.toolResults);
+  });
 }
 
 /** Queues a message for the next request. `session.steer` would expand one that starts with a slash. */

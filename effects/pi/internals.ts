@@ -11,6 +11,7 @@ import { piCommand } from "./executable.ts";
 import { canAppendMessage } from "./fresh-session.ts";
 import { liveSession } from "./live-session.ts";
 import { mcpServers } from "./mcp.ts";
+import { canExpandPrompts } from "./prompts.ts";
 import { canReachStdout } from "./stdout.ts";
 import { canOpenCompletions, canSeeEscape, tuiOf } from "./terminal.ts";
 
@@ -34,7 +35,12 @@ const INTERNALS: Internal[] = [
     purpose: "Loading a provider's code ahead of time",
     works: () => getApiProvider("openai-completions") !== undefined,
   },
-  { purpose: "Running a merge before the calls that follow it", works: (pi) => liveSession(pi) !== undefined },
+  { purpose: "Ordering and ending the calls of a response", works: (pi) => liveSession(pi) !== undefined },
+  {
+    purpose: "Passing a wait's command through the model's guards",
+    works: (pi) => liveSession(pi)?.extensionRunner.emitToolCall !== undefined,
+  },
+  { purpose: "Skills, templates and images in an objective", works: canExpandPrompts },
   { purpose: "Reading the MCP servers for a thread", works: (pi, ctx) => mcpServers(pi, ctx) instanceof Map },
   { purpose: "Saving a session that holds only a command", works: (_pi, ctx) => canAppendMessage(ctx.sessionManager) },
   {

@@ -12,26 +12,26 @@ const DESCRIPTION_CHARS = 60;
 export const usableRoles = (session: Uses<"ctx" | "settings">): Role[] =>
   effectiveRoles(session, discoverRoles(session)).filter((role) => role.enabled && !role.broken);
 
-/** The roles, as the parent's model is told them. Bundled names speak for themselves. */
+/** The roles, as the parent's model is told them. */
 export function roleList(session: Uses<"ctx" | "settings">): string {
   const roles = usableRoles(session).filter(({ name }) => /^[\p{L}\p{N} ._-]{1,64}$/u.test(name));
   const describe = (role: Role): string => {
     const mayQuote = role.source !== "project" || trustOf(session, trustSubject(role)) === "approved";
-    const description = role.source !== "bundled" && mayQuote ? oneLine(role.description, DESCRIPTION_CHARS) : "";
-    return description ? `${role.name} (${description})` : role.name;
+    return mayQuote && role.description ? `${role.name} (${oneLine(role.description, DESCRIPTION_CHARS)})` : role.name;
   };
-  const lists = (label: (role: Role) => string): string => {
-    const reads = (role: Role): boolean => role.readOnly || role.tools?.every(isReadOnly) === true;
-    const names = (readers: boolean): string =>
-      oneLine(
-        roles
-          .filter((role) => reads(role) === readers)
-          .map(label)
-          .join(", "),
-        MAX_LIST_CHARS,
-      ) || "none";
-    return `Reader roles: ${names(true)}. Writer roles: ${names(false)}.`;
-  };
+  const lists = (label: (role: Role) => string): string =>
+    Object.entries(Object.groupBy(roles, kindOf))
+      .map(([kind, members = []]) => `${kind}: ${oneLine(members.map(label).join(", "), MAX_LIST_CHARS)}.`)
+      .join("\n");
   const described = lists(describe);
-  return described.length <= MAX_LIST_CHARS ? described : lists(({ name }) => name);
+  return described.length <= MAX_LIST_CHARS
+    ? described
+    : lists((role) => (role.source === "bundled" ? describe(role) : role.name));
+}
+
+function kindOf({ readOnly, tools, excludedTools }: Role): string {
+  if (readOnly || tools?.every(isReadOnly)) return "Reader roles (no shell)";
+  return (tools?.includes("bash") ?? true) && !excludedTools.includes("bash")
+    ? "Writer roles (shell)"
+    : "Writer roles (no shell)";
 }

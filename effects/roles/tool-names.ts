@@ -2,6 +2,7 @@ export const WEB_TOOLS = ["web_search", "fetch_content", "get_search_content", "
 export const READER_TOOLS = ["read", "grep", "find", "ls", "git_read"];
 export const BUILT_IN_TOOLS = ["read", "grep", "find", "ls", "bash", "edit", "write"];
 export const ASK_PARENT = "ask_parent";
+export const VERDICT = "verdict";
 
 const READ_ONLY = new Set([...READER_TOOLS, ...WEB_TOOLS, ASK_PARENT]);
 

@@ -49,6 +49,7 @@ export class Core<Io extends Services = Services> {
       agent: piAgent(session),
       wording,
       gatherMs: settings.threads.reportBatchMs,
+      recorded: () => this.services.recorded(),
       guard: (callback) => lifetime.guard(callback),
     });
     bindParent(session, this.store, this.loop, wording.goalTool);

@@ -1,7 +1,7 @@
-import { once } from "node:events";
 import { activeGoal } from "../../machines/state.ts";
 import type { Recorder } from "../files/recorder.ts";
 import type { Store } from "../log/store.ts";
+import { unlessAborted } from "../os/batches.ts";
 import { toolPath } from "../os/paths.ts";
 import { isReadOnly } from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
@@ -24,10 +24,7 @@ export function recordParentWrites(
     const opened = activeGoal(store.state) ? recorder.open(toolCallId, { by: "goal" }, paths) : recorder.settled();
     opening.set(toolCallId, opened);
     // The first checkpoint of a large checkout takes seconds, and Escape must not wait for it.
-    const waited = new AbortController();
-    if (signal && !signal.aborted) await Promise.race([opened, once(signal, "abort", waited).catch(() => {})]);
-    else if (!signal) await opened;
-    waited.abort();
+    await unlessAborted(opened, signal);
   });
 
   pi.on("tool_execution_end", ({ toolCallId }) => {

@@ -9,9 +9,10 @@ import { LIMITS } from "../../reducers/limits.ts";
 import { repairCheckout } from "../files/checkouts.ts";
 import type { Recorder } from "../files/recorder.ts";
 import { expireDialogs } from "../goal/dialogs.ts";
+import { pauseOnUnpricedModel } from "../goal/preconditions.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import { carrySpend } from "../log/carry-spend.ts";
-import { GOAL_TOOL } from "../log/names.ts";
+import { GOAL_TOOL, QUESTION_TOOL } from "../log/names.ts";
 import { systemClock } from "../os/clock.ts";
 import { type Lock, sessionLock } from "../os/lock.ts";
 import { weftPath } from "../os/paths.ts";
@@ -74,12 +75,13 @@ export class Runtime extends Core<RealServices> {
     this.#folder = folder;
     this.#handoff = handoff;
     expireDialogs(session, this.store, this.loop);
+    pauseOnUnpricedModel(session, this.store);
     announceTrouble(user, this.store, this.loop);
     recordParentWrites(session, this.store, this.recorder, [
       threadTool,
       this.wording.goalTool,
-      "question",
-      "weft_question",
+      QUESTION_TOOL,
+      `weft_${QUESTION_TOOL}`,
     ]);
     // After the core's own handlers, which have stopped all work by then, or cancelled the move.
     let left: readonly SessionEntry[] = [];

@@ -5,10 +5,12 @@ import { Scanners } from "../files/checkouts.ts";
 import { Recorder } from "../files/recorder.ts";
 import { applyUndo } from "../files/undo.ts";
 import { runCheck } from "../goal/check.ts";
-import { planReview } from "../goal/review.ts";
+import { modelShell } from "../goal/model-shell.ts";
+import { editsOf, planReview } from "../goal/review.ts";
 import { reviewDiff } from "../goal/review-diff.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import type { Store } from "../log/store.ts";
+import { watchSleep } from "../os/clock.ts";
 import { weftPath } from "../os/paths.ts";
 import { offersThreads, type Uses } from "../session/session.ts";
 import type { Services } from "../supervisor/services.ts";
@@ -55,8 +57,7 @@ export function realServices(
   const copiesDependencies = !settings.threads.worktreeSetup;
   const worktrees = new Worktrees({ log: store, recorder, scanners, sessionId, copiesDependencies });
   const isParentsEdit = guardParentEdits(session, store, monitor);
-  const checked = (): number | undefined =>
-    store.state.record.missed ? undefined : store.state.checkpoints.at(-1)?.number;
+  const shell = modelShell(session);
   return {
     locks,
     monitor,
@@ -65,9 +66,12 @@ export function realServices(
     launcher: new Launcher({ session, store, pool, locks, monitor, recorder, worktrees, folder, isParentsEdit }),
     savedOutcome: readSavedOutcome,
     wholeReport,
-    check: (command, signal) =>
-      recorder.during(async () => ({ checkpoint: checked(), ...(await runCheck(session, command, signal)) })),
-    planReview: (goal) => planReview(session, goal, () => reviewDiff(() => store.state, recorder)),
+    check: (goal, signal) => runCheck(session, store, recorder, { goal, logFolder: folder }, signal),
+    admitPoll: shell.admit,
+    poll: (...run) => recorder.during(() => shell.run(...run)),
+    watchSleep: (onWake) => watchSleep(store.clock, onWake),
+    planReview: (goal) => planReview(session, goal, () => reviewDiff(() => store.state, recorder, editsOf(goal))),
+    recorded: (afresh) => (afresh ? recorder.checkpoint() : recorder.settled()),
     merge: (thread) => worktrees.merge(thread),
     cleanUp: (thread) => worktrees.cleanUp(thread),
     record: () => recorder.start(),

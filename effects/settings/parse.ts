@@ -54,14 +54,20 @@ export function parseSettings(written: unknown): Settings {
   const problems: string[] = [];
   const brokenRestrictions: string[] = [];
 
-  function complain(problem: string, isRestriction: boolean): void {
+  const brokenLimits: string[] = [];
+  function complain(path: string, problem: string, isRestriction: boolean): void {
     problems.push(problem);
+    if (/^weft\.goals?\.(limit|max)/i.test(path)) brokenLimits.push(problem);
     if (isRestriction) brokenRestrictions.push(problem);
   }
 
   function read(node: Setting | Group, value: unknown, path: string): unknown {
     const reject = (expected: string): unknown => {
-      complain(`Setting ${path} must be ${expected}, not ${JSON.stringify(value).slice(0, 80)}.`, restricts(node));
+      complain(
+        path,
+        `Setting ${path} must be ${expected}, not ${JSON.stringify(value).slice(0, 80)}.`,
+        restricts(node),
+      );
       return defaultsOf(node);
     };
     if (value === null) return defaultsOf(node);
@@ -77,10 +83,10 @@ export function parseSettings(written: unknown): Settings {
       if (accepted !== undefined) merged.set(key, accepted);
       if (innerNode) continue;
       const problem = `Unknown setting ${path}.${spelling}. Known here: ${Object.keys(node).join(", ")}.`;
-      complain(problem, MISSPELT_RESTRICTION.test(spelling));
+      complain(`${path}.${spelling}`, problem, MISSPELT_RESTRICTION.test(spelling));
     }
     return Object.fromEntries(merged);
   }
 
-  return { ...(read(SETTINGS, written, "weft") as Settings), problems, brokenRestrictions };
+  return { ...(read(SETTINGS, written, "weft") as Settings), problems, brokenRestrictions, brokenLimits };
 }

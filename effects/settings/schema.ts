@@ -52,6 +52,12 @@ export const SETTINGS = {
     verifyTimeoutMs: setting("durationMs", 60 * MINUTE_MS, "How long `--verify` may run"),
     dialogTimeoutMs: setting("durationMs", 10 * MINUTE_MS, "When a dialog expires during a goal"),
     checkpoints: setting("flag", true, "Keeps a [record of the files](files.md), for diff and undo"),
+    limits: {
+      cost: unset("amount", "`--max-cost` for every goal that names none"),
+      tokens: unset("count", "Likewise `--max-tokens`"),
+      turns: unset("count", "Likewise `--max-turns`"),
+      timeMs: unset("count", "Likewise `--max-time`, in milliseconds"),
+    },
   },
   threads: {
     delegation: restriction(
@@ -134,6 +140,8 @@ export type Settings = Values<typeof SETTINGS> & {
   problems: string[];
   /** The problems that concern a restriction on threads. While there is one, spawns are refused. */
   brokenRestrictions: string[];
+  /** Those that concern `goal.limits`. While there is one, goals are refused. */
+  brokenLimits: string[];
 };
 
 export type RoleOverride = Partial<Settings["threads"]["roles"][string]>;
@@ -147,4 +155,9 @@ export function defaultsOf(node: Setting | Group): unknown {
   return Object.fromEntries(named.filter(([, value]) => value !== undefined));
 }
 
-export const DEFAULT_SETTINGS = { ...Object(defaultsOf(SETTINGS)), problems: [], brokenRestrictions: [] } as Settings;
+export const DEFAULT_SETTINGS = {
+  ...Object(defaultsOf(SETTINGS)),
+  problems: [],
+  brokenRestrictions: [],
+  brokenLimits: [],
+} as Settings;

@@ -7,6 +7,7 @@ import { LIMITS } from "../../reducers/limits.ts";
 import type { Store } from "../log/store.ts";
 import type { Services } from "./services.ts";
 import type { ActorLogics, Update } from "./supervisor.ts";
+import { passWait } from "./wait.ts";
 
 /** Another process gives no sign when it lets go of a checkout, or writes a file. */
 const POLL_MS = 200;
@@ -128,10 +129,19 @@ export function actorLogics(store: Store, services: Services): ActorLogics {
       return poll;
     }),
 
-    check: task<"check">(async ({ claimId, command }, signal) => ({
+    check: task<"check">(async ({ claimId, goal }, signal) => ({
       type: "endCheck",
       claimId,
-      ...(await services.check(command, signal)),
+      ...(await services.check(goal, signal)),
+    })),
+
+    wait: task<"wait">(async ({ wait }, signal) => ({
+      type: "endWait",
+      details: await passWait(clock, services, wait, signal),
+    })),
+
+    sleepWatch: lasting<"sleepWatch">(() => ({
+      stop: services.watchSleep((ms) => store.dispatch({ type: "discountSleep", ms })),
     })),
 
     review: task<"review">(async ({ claimId, goal }) => ({
@@ -144,6 +154,7 @@ export function actorLogics(store: Store, services: Services): ActorLogics {
       type: "endReview",
       claimId,
       report: services.wholeReport(reviewer),
+      approved: reviewer.report?.approved,
     })),
 
     merge: task<"merge">(async ({ thread, worktree }) => ({

@@ -1,3 +1,5 @@
+import type { Refusal } from "../../machines/decision.ts";
+import type { CheckResult } from "../../machines/goal/decide-verification.ts";
 import type { Goal, Thread } from "../../machines/state.ts";
 import type { NewThread } from "../../machines/thread/decide.ts";
 import type { LateReport, LaunchEvent } from "../../machines/thread/decide-launch.ts";
@@ -6,6 +8,7 @@ import type { WorktreeChange } from "../../machines/worktree/decide.ts";
 import type { UndoEnd } from "../../reducers/checkpoint/events.ts";
 import type { EventBody } from "../../reducers/event-schema.ts";
 import type { Charge } from "../log/store.ts";
+import type { ShellResult } from "../os/shell.ts";
 
 /** One launch of a thread, as its actor holds it. */
 export interface LaunchHandle {
@@ -30,13 +33,20 @@ export interface Services {
   /** What a host has left beside a transcript. */
   savedOutcome(transcript: string): (LateReport & { turnsBefore: number; charges: Charge[] }) | undefined;
   wholeReport(thread: Thread): string;
-  check(command: string, signal: AbortSignal): Promise<{ failure?: string; output: string; checkpoint?: number }>;
+  check(goal: Goal, signal: AbortSignal): Promise<CheckResult>;
+  /** Puts the command of a wait before the model's guards. Returns it as they have left it. */
+  admitPoll(command: string, callId: string): Promise<string | Refusal>;
+  poll(command: string, timeoutMs: number, signal: AbortSignal): Promise<ShellResult>;
+  /** Until the returned function is called. */
+  watchSleep(onWake: (ms: number) => void): () => void;
   /** It throws the cause if there can be no reviewer. */
   planReview(goal: Goal): Promise<NewThread>;
   merge(thread: Thread): Promise<WorktreeChange[]>;
   cleanUp(thread: Thread): Promise<WorktreeChange[]>;
   /** Takes checkpoints until the returned function is called. */
   record(): () => void;
+  /** Resolves when the checkpoints that are due have been logged. `afresh` looks for the user's edits too. */
+  recorded(afresh?: boolean): Promise<unknown>;
   undo(from: string, to: string): Promise<EventBody<UndoEnd, never>>;
   /** Keeps a host ready until the returned function is called. */
   keepSpareHost(): () => void;

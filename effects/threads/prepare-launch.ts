@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { State, Thread } from "../../machines/state.ts";
+import { activeGoal } from "../../machines/state.ts";
 import { launchIdOf } from "../../machines/thread/decide-launch.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
@@ -7,7 +8,8 @@ import type { Launch } from "../child/protocol.ts";
 import { approvedGuidance } from "../context/guidance.ts";
 import { approvedHooks } from "../hooks/approved.ts";
 import { hostConfigFor } from "../host-pool/host-config.ts";
-import { ASK_PARENT, isReadOnly } from "../roles/tool-names.ts";
+import { checkPriced } from "../providers/prices.ts";
+import { ASK_PARENT, isReadOnly, VERDICT } from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
 import type { Worktrees } from "../worktrees/worktrees.ts";
 import { childPrompt, inheritedMessages } from "./child-context.ts";
@@ -44,7 +46,9 @@ export async function prepareLaunch(
   signal.throwIfAborted();
   const model = recordedModel(session, spec.model);
   if (!model) throw new Error(`Its model ${spec.model} is not available. Resume it with another.`);
-  const mayAsk = spec.tools.length > 0 && thread.purpose === "task";
+  const unpriced = thread.goalId ? checkPriced(activeGoal(state)?.options, model) : undefined;
+  if (unpriced) throw new Error(unpriced.message);
+  const ownTools = thread.purpose === "review" ? [VERDICT] : spec.tools.length > 0 ? [ASK_PARENT] : [];
   return {
     ...hostConfigFor(session, spec.cwd, model),
     ...toolSources(session, spec.tools),
@@ -61,7 +65,7 @@ export async function prepareLaunch(
     task: [worktree?.notice, taskOf(state, thread)].filter(Boolean).join("\n\n"),
     prompt: childPrompt(thread),
     guidance,
-    tools: mayAsk ? [...spec.tools, ASK_PARENT] : spec.tools,
+    tools: [...spec.tools, ...ownTools],
     writingTools: spec.tools.filter((tool) => !isReadOnly(tool)),
     hooks,
     thinking: spec.thinking,

@@ -49,3 +49,7 @@ export function lastShared(checkpoints: readonly Checkpoint[], others: readonly 
   const known = new Set(others.map(identity));
   return checkpoints.findLast((checkpoint) => known.has(identity(checkpoint)));
 }
+
+/** The tree of the files as they are, if the record is up to date. */
+export const recordedFiles = ({ checkpoints, record }: State): string | undefined =>
+  record.missed ? undefined : checkpoints.at(-1)?.tree;

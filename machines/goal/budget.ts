@@ -1,5 +1,9 @@
+import type { GoalEvent } from "../../reducers/goal/events.ts";
 import { GOAL_LIMITS } from "../../reducers/goal/options.ts";
+import { LIMITS } from "../../reducers/limits.ts";
 import { SPEND_KEYS, type Spend } from "../../reducers/usage.ts";
+import type { Goal } from "../state.ts";
+import { goalChart } from "./chart.ts";
 
 /** Names each limit that is used up, if any is, and the one `/goal <verb>` that raises them all. */
 export function spentLimit(limits: Partial<Spend>, spend: Spend, verb = "resume"): string | undefined {
@@ -13,3 +17,13 @@ export function spentLimit(limits: Partial<Spend>, spend: Spend, verb = "resume"
   );
   return `${facts.join(" ")} Raise it with /goal ${verb} ${spent.map(({ flag }) => `--${flag} <amount>`).join(" ")}.`;
 }
+
+/** Tells the model, once for each limit, that most of it is spent. */
+export const nearLimits = (goal: Goal, spend: Spend, at: number): GoalEvent[] =>
+  SPEND_KEYS.flatMap((limit) => {
+    const amount = goal.options.limits[limit];
+    if (!amount || spend[limit] < amount * LIMITS.nearLimitShare || goal.neared[limit] === amount) return [];
+    const { noun, format } = GOAL_LIMITS[limit];
+    const details = `Most of the ${noun} limit is spent (${format(spend[limit])} of ${format(amount)}).`;
+    return goalChart.ifLegal(goal, { type: "goal.limit_neared", at, goalId: goal.id, limit, amount, details } as const);
+  });

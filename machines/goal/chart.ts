@@ -9,20 +9,30 @@ const reactivate = { "goal.resumed": "#goal.active.working", "goal.edited": "#go
  * It has no guards: policy lives in `decide`, so it can change and old logs cannot.
  */
 export const goalMachine = setup({
-  types: { events: {} as { type: GoalEventType }, tags: {} as "checking" | "reviewing" },
+  types: { events: {} as { type: GoalEventType }, tags: {} as "checking" | "reviewing" | "waitRequested" | "timed" },
 }).createMachine({
   id: "goal",
   initial: "active",
   states: {
     active: {
       initial: "working",
-      on: { ...reactivate, "goal.paused": "paused", "goal.cleared": "cleared" },
+      on: {
+        ...reactivate,
+        "goal.options_changed": {},
+        "goal.suspended": {},
+        "goal.paused": "paused",
+        "goal.cleared": "cleared",
+      },
       states: {
         working: {
           on: {
             "goal.turn_ended": {},
             "goal.blocker_claimed": {},
-            "goal.slept": "waiting",
+            "goal.noted": {},
+            "goal.limit_neared": {},
+            "goal.slept": "waiting.onThreads",
+            "goal.wait_requested": "waiting.requested",
+            "goal.spaced_out": "waiting.timed",
             "goal.backed_off": "backingOff",
             "goal.verification_started": "verifying",
             "goal.limit_reached": "wrappingUp",
@@ -30,24 +40,32 @@ export const goalMachine = setup({
             "goal.completed": "#goal.complete",
           },
         },
-        waiting: { on: { "goal.woke": "working", "goal.limit_reached": "wrappingUp" } },
+        waiting: {
+          initial: "onThreads",
+          on: { "goal.woke": "working", "goal.limit_neared": {}, "goal.limit_reached": "wrappingUp" },
+          states: {
+            onThreads: {},
+            // The wait begins when the turn has ended. Until then the response's other calls may still run.
+            requested: { tags: "waitRequested", on: { "goal.noted": {}, "goal.turn_ended": "timed" } },
+            timed: { tags: "timed", on: { "goal.spaced_out": {} } },
+          },
+        },
         backingOff: { on: { "goal.woke": "working" } },
         verifying: {
           initial: "checking",
           on: {
             "goal.turn_ended": {},
-            "goal.options_changed": {},
             "goal.verification_started": ".checking",
             "goal.verification_failed": "working",
             "goal.limit_reached": "wrappingUp",
             "goal.completed": "#goal.complete",
           },
           states: {
-            checking: { tags: "checking", on: { "goal.review_started": "reviewing" } },
+            checking: { tags: "checking", on: { "goal.check_passed": {}, "goal.review_started": "reviewing" } },
             reviewing: { tags: "reviewing" },
           },
         },
-        wrappingUp: { on: { "goal.turn_ended": {}, "goal.completed": "#goal.complete" } },
+        wrappingUp: { on: { "goal.turn_ended": {}, "goal.noted": {}, "goal.completed": "#goal.complete" } },
       },
     },
     paused: { on: { ...reactivate, "goal.cleared": "cleared" } },

@@ -1,21 +1,29 @@
 import type { WeftEvent } from "../../reducers/entry.ts";
+import type { GoalEvent } from "../../reducers/goal/events.ts";
+import { reduceGoal } from "../../reducers/goal/reduce.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import { addSpend } from "../../reducers/usage.ts";
 import type { Decision, DecisionContext, Fault } from "../decision.ts";
+import { spacingMs } from "../patience.ts";
 import { activeGoal, awaitsThreads, type Goal, type State } from "../state.ts";
-import { spentLimit } from "./budget.ts";
+import { nearLimits, spentLimit } from "./budget.ts";
 import { goalChart } from "./chart.ts";
-import { failVerification, NOT_ACTIVE } from "./decide-claim.ts";
-import { pauseGoal, stopThreadsOf } from "./stop.ts";
+import { NOT_ACTIVE } from "./decide-claim.ts";
+import { failVerification } from "./decide-verification.ts";
+import { idleStall, patientStall } from "./stall.ts";
+import { lastTurn, pauseGoal, stopThreadsOf } from "./stop.ts";
 
 /** What happens to an active goal as the model works. */
 export type TurnCommand =
-  | { type: "endTurn"; progress: boolean }
+  /** A `patient` turn has spent its time in tools. */
+  | { type: "endTurn"; progress: boolean; patient?: boolean }
   /** `recovered` says that the provider has answered since its last failure. */
   | { type: "failTurn"; fault: Fault; recovered: boolean }
   | { type: "sleepGoal" }
   | { type: "wakeGoal" }
+  /** The wait's time is up, or its command has succeeded or cannot. `details` says which, for the model. */
+  | { type: "endWait"; details?: string }
   | { type: "checkLimits" };
 
 const WENT_ON = "The model went on working before its claim was verified. It must claim completion again.";
@@ -28,17 +36,56 @@ function limitEvents(state: State, goal: Goal, { now: at, spend }: DecisionConte
   return [{ type: "goal.limit_reached", at, goalId: goal.id, reason }, ...stopThreadsOf(state, goal, at)];
 }
 
-function endTurn(state: State, goal: Goal, progress: boolean, context: DecisionContext): WeftEvent[] {
-  const at = context.now;
-  const ended: WeftEvent = { type: "goal.turn_ended", at, goalId: goal.id, progress };
-  const limit = limitEvents(state, goal, { ...context, spend: addSpend(context.spend, { turns: 1 }) });
-  // A blocker gets its three turns even if they make no progress, but a new one each turn does not hold off the stall.
-  const blockerStands = goal.blocker?.claimedThisTurn && goal.idleTurns < LIMITS.stallTurns + goal.blocker.turns - 1;
-  const patience = awaitsThreads(state, goal) ? LIMITS.stallTurnsWithThreads : LIMITS.stallTurns;
-  const stalled = !progress && goal.idleTurns + 1 >= patience && !blockerStands;
-  if (limit.length > 0 || !stalled) return [ended, ...limit];
-  const reason = `Stalled: ${goal.idleTurns + 1} turns in a row made no progress.`;
-  return [ended, ...pauseGoal(state, goal, "stall", reason, at)];
+function checkLimits(state: State, goal: Goal, context: DecisionContext): WeftEvent[] {
+  const reached = limitEvents(state, goal, context);
+  // The turn that a limit cuts off counts too.
+  return reached.length > 0
+    ? [...goalChart.ifLegal(goal, lastTurn(goal, context.now)), ...reached]
+    : nearLimits(goal, context.spend, context.now);
+}
+
+function endTurn(
+  state: State,
+  goal: Goal,
+  { progress, patient }: TurnCommand & { type: "endTurn" },
+  context: DecisionContext,
+): WeftEvent[] {
+  const { now: at } = context;
+  const { id: goalId, wait, blocker } = goal;
+  const waitsLong = wait && wait.until - wait.since >= LIMITS.patientMs;
+  const patience = progress ? undefined : patient ? "spent" : waitsLong ? "pending" : undefined;
+  const ended: GoalEvent = { type: "goal.turn_ended", at, goalId, progress, patience };
+  const spend = addSpend(context.spend, { turns: 1 });
+  const limit = limitEvents(state, goal, { ...context, spend });
+  if (limit.length > 0) return [ended, ...limit];
+
+  const counts = reduceGoal(goal, ended);
+  // A blocker gets its three turns even if they make no progress, but starting it anew does not hold off the stall.
+  const blockerStands = blocker?.claimedThisTurn && goal.idleTurns < LIMITS.stallTurns + blocker.turns - 1;
+  const stall = patientStall(counts, at) ?? (blockerStands ? undefined : idleStall(state, goal, counts));
+  if (stall) return [ended, ...pauseGoal(state, goal, "stall", stall, at)];
+
+  const until = at + (patience ? spacingMs((counts.patience?.turns ?? 0) + Number(patience === "pending")) : 0);
+  const isSpaced = until > Math.max(at, wait?.until ?? 0) && (wait || !awaitsThreads(state, goal));
+  return [
+    ended,
+    ...nearLimits(goal, spend, at),
+    ...(isSpaced ? [{ type: "goal.spaced_out", at, goalId, until } as const] : []),
+  ];
+}
+
+const woke = ({ id: goalId, wait }: Goal, at: number, details?: string): GoalEvent => ({
+  type: "goal.woke",
+  at,
+  goalId,
+  patient: wait?.isPending && at - wait.since >= LIMITS.patientMs,
+  details,
+});
+
+function endWait(state: State, goal: Goal, details: string | undefined, at: number): WeftEvent[] {
+  const event = woke(goal, at, details);
+  const stall = goal.wait?.isPending && idleStall(state, goal, reduceGoal(goal, event));
+  return [event, ...(stall ? pauseGoal(state, goal, "stall", stall, at) : [])];
 }
 
 function failTurn(
@@ -68,17 +115,17 @@ export function decideTurn(state: State, command: TurnCommand, context: Decision
     case "endTurn":
     case "failTurn":
       if (phase === "wrappingUp") return pauseGoal(state, goal, "limit", goal.reason ?? "", at);
-      if (phase !== "working") return [];
-      return command.type === "endTurn"
-        ? endTurn(state, goal, command.progress, context)
-        : failTurn(state, goal, command, at);
+      if (command.type === "failTurn") return phase === "working" ? failTurn(state, goal, command, at) : [];
+      return phase === "working" || goal.tags.includes("waitRequested") ? endTurn(state, goal, command, context) : [];
     case "sleepGoal":
       return goalChart.ifLegal(goal, { type: "goal.slept", at, goalId });
     case "wakeGoal":
       // The files may change under the check or the reviewer.
-      if (phase === "verifying") return failVerification(state, goal, WENT_ON, WENT_ON, at);
-      return goalChart.ifLegal(goal, { type: "goal.woke", at, goalId });
+      if (phase === "verifying") return failVerification(state, goal, { summary: WENT_ON }, at);
+      return goalChart.ifLegal(goal, woke(goal, at));
+    case "endWait":
+      return goal.tags.includes("timed") ? endWait(state, goal, command.details, at) : [];
     case "checkLimits":
-      return limitEvents(state, goal, context);
+      return checkLimits(state, goal, context);
   }
 }

@@ -1,6 +1,6 @@
 import type { WeftEvent } from "../../reducers/entry.ts";
 import type { PauseCause } from "../../reducers/goal/events.ts";
-import { changeOptions, type GoalOptions } from "../../reducers/goal/options.ts";
+import { changeOptions, type GoalOptions, namesOptions } from "../../reducers/goal/options.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { UNDO_RUNNING } from "../checkpoint/decide.ts";
 import { type Decision, type DecisionContext, Refusal } from "../decision.ts";
@@ -9,13 +9,13 @@ import { isUndoing } from "../state.ts";
 import { interruptedThreads, rejoinThreads, resumeThread, runnable } from "../thread/resume.ts";
 import { spentLimit } from "./budget.ts";
 import { goalChart } from "./chart.ts";
-import { startVerification } from "./decide-claim.ts";
-import { pauseGoal, stopReviewer, stopThreadsOf } from "./stop.ts";
+import { verify } from "./decide-verification.ts";
+import { lastTurn, pauseGoal, stopReviewer, stopThreadsOf } from "./stop.ts";
 
 /** What the user can do to a goal. The `options` of an edit or a resume hold only what changes. */
 export type GoalCommand =
-  | { type: "startGoal"; goalId: string; objective: string; options: GoalOptions; replace: boolean }
-  | { type: "editGoal"; objective: string; options: GoalOptions }
+  | { type: "startGoal"; goalId: string; objective: string; title?: string; options: GoalOptions; replace: boolean }
+  | { type: "editGoal"; objective: string; title?: string; options: GoalOptions }
   | { type: "pauseGoal"; cause: PauseCause; reason: string }
   /** `threadIds` are the interrupted threads that can come back, as `batch`. */
   | { type: "resumeGoal"; options: GoalOptions; batch: string; threadIds: string[] }
@@ -39,7 +39,7 @@ function checkObjective(objective: string): Refusal | undefined {
 }
 
 function start(state: State, command: GoalCommand & { type: "startGoal" }, at: number): Decision {
-  const { goalId, objective, options } = command;
+  const { goalId, objective, title, options } = command;
   const unfinished = state.goal?.status === "complete" ? undefined : state.goal;
   const refusal = checkObjective(objective);
   if (refusal) return refusal;
@@ -47,9 +47,23 @@ function start(state: State, command: GoalCommand & { type: "startGoal" }, at: n
     return new Refusal("goal_exists", `A goal is ${unfinished.status}. Use --replace, or /goal clear first.`);
   return [
     ...(unfinished ? clear(state, unfinished, at) : []),
-    { type: "goal.started", at, goalId, objective, options },
+    { type: "goal.started", at, goalId, objective, title, options },
   ];
 }
+
+/** Changes the options of an active goal. Only other terms make what has been verified so far worthless. */
+function changeInPlace(state: State, goal: Goal, options: GoalOptions, at: number): WeftEvent[] {
+  const termsOf = ({ verify, protect, review }: GoalOptions): string =>
+    JSON.stringify([verify, protect, goal.tags.includes("reviewing") && review !== goal.options.review]);
+  const claim = goal.phase === "verifying" && termsOf(options) !== termsOf(goal.options) ? goal.claim : undefined;
+  return [
+    { type: "goal.options_changed", at, goalId: goal.id, options },
+    ...(claim ? verify(state, { ...goal, options }, claim, at) : []),
+  ];
+}
+
+/** Whether the goal is under way, and stays as it is if only its options change. */
+const goesOn = ({ status, phase }: Goal): boolean => status === "active" && phase !== "wrappingUp";
 
 function resume(
   state: State,
@@ -65,17 +79,8 @@ function resume(
   }
   const spent = spentLimit(options.limits, spend);
   if (spent) return new Refusal("limit_spent", spent);
-  if (goalChart.can(goal, "goal.options_changed")) {
-    // Only another check makes what has been verified so far worthless.
-    const again =
-      options.verify === goal.options.verify
-        ? []
-        : [
-            ...startVerification({ ...goal, options }, goal.claim?.evidence ?? "", at),
-            ...stopReviewer(state, goal, at),
-          ];
-    return [{ type: "goal.options_changed", at, goalId, options }, ...again];
-  }
+  if (goesOn(goal) && (namesOptions(command.options) || goal.phase === "verifying"))
+    return changeInPlace(state, goal, options, at);
   const threads = interruptedThreads(state, goal).filter(({ id }) => command.threadIds.includes(id));
   return [
     { type: "goal.resumed", at, goalId, options },
@@ -94,14 +99,20 @@ export function decideGoal(state: State, command: GoalCommand, context: Decision
     case "clearGoal":
       return clear(state, goal, at);
     case "pauseGoal":
-      if (goalChart.can(goal, "goal.paused")) return pauseGoal(state, goal, command.cause, command.reason, at);
+      if (goalChart.can(goal, "goal.paused")) {
+        const cutOff =
+          command.cause === "stall" ? goalChart.ifLegal(goal, { ...lastTurn(goal, at), progress: false }) : [];
+        return [...cutOff, ...pauseGoal(state, goal, command.cause, command.reason, at)];
+      }
       return goal.status === "paused" ? [] : new Refusal("not_active", `The goal is ${goal.status} already.`);
     case "editGoal": {
-      const { objective } = command;
+      const { objective, title } = command;
       const options = changeOptions(goal.options, command.options);
       const spent = spentLimit(options.limits, spend, "edit");
       if (spent) return new Refusal("limit_spent", spent);
-      const edited: WeftEvent = { type: "goal.edited", at, goalId: goal.id, objective, options };
+      if (goesOn(goal) && objective === goal.objective && namesOptions(command.options))
+        return changeInPlace(state, goal, options, at);
+      const edited: WeftEvent = { type: "goal.edited", at, goalId: goal.id, objective, title, options };
       return checkObjective(objective) ?? [edited, ...rejoinThreads(state, goal, at), ...stopReviewer(state, goal, at)];
     }
     case "resumeGoal":

@@ -1,5 +1,5 @@
 import type { WeftEvent } from "../../reducers/entry.ts";
-import type { PauseCause } from "../../reducers/goal/events.ts";
+import type { GoalEvent, PauseCause } from "../../reducers/goal/events.ts";
 import { type Goal, openThreadsOf, type State } from "../state.ts";
 import { stopThread } from "../thread/stop.ts";
 
@@ -12,6 +12,20 @@ export function stopReviewer(state: State, goal: Goal, at: number): WeftEvent[] 
   const stop = { by: "goal", reason: "The review was called off." } as const;
   return reviewer?.purpose === "review" ? stopThread(reviewer, stop, at) : [];
 }
+
+/** The turn in which a goal stops. */
+export const lastTurn = ({ id: goalId }: Goal, at: number): GoalEvent & { type: "goal.turn_ended" } => ({
+  type: "goal.turn_ended",
+  at,
+  goalId,
+  progress: true,
+});
+
+export const completeGoal = (state: State, goal: Goal, evidence: string, at: number): WeftEvent[] => [
+  lastTurn(goal, at),
+  { type: "goal.completed", at, goalId: goal.id, evidence },
+  ...stopThreadsOf(state, goal, at),
+];
 
 export function pauseGoal(state: State, goal: Goal, cause: PauseCause, reason: string, at: number): WeftEvent[] {
   return [{ type: "goal.paused", at, goalId: goal.id, cause, reason }, ...stopThreadsOf(state, goal, at)];

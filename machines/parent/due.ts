@@ -3,7 +3,7 @@ import { activeGoal, awaitsThreads, type OutboxMessage, openThreads, type State,
 /** What is to be said to the parent's model. */
 export interface Due {
   messages: OutboxMessage[];
-  instruction?: "continue" | "wrapUp";
+  instruction?: "continue" | "wrapUp" | "stopSpinning";
 }
 
 /** The messages that may be sent now. A report waits until its whole batch has settled. */
@@ -20,6 +20,7 @@ export function wakes(state: State, message: OutboxMessage): boolean {
   const goal = activeGoal(state);
   if (message.kind === "objective") return goal !== undefined && message.occasion !== "compacted";
   if (message.kind === "verdict" || message.kind === "undo") return message.kind === "verdict";
+  if (message.kind === "notice") return message.about === "wait";
   // What a stopped goal leaves behind must not start spending again.
   const { goalId } = message.thread;
   return message.kind !== "note" && (goalId === undefined || goalId === goal?.id);
@@ -40,7 +41,7 @@ export function whatIsDue(state: State, inFlight: ReadonlySet<string>, wasCutOff
   const goal = activeGoal(state);
   const messages = readyMessages(state, inFlight);
   if (goal?.phase === "wrappingUp") return { messages, instruction: "wrapUp" };
-  const goesOn = goal && (wasCutOff || !awaitsThreads(state, goal));
+  const goesOn = goal && !goal.wait && (wasCutOff || !awaitsThreads(state, goal));
   return goesOn || messages.some((message) => wakes(state, message))
     ? { messages, instruction: "continue" }
     : undefined;

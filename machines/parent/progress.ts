@@ -1,35 +1,48 @@
-import { type CallSummary, RepetitionWatch } from "../repetition.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { type CallSummary, type Pace, RepetitionWatch } from "../repetition.ts";
 import type { ThreadMessage } from "../state.ts";
 
 /** Whether the current turn of a goal has made progress. */
 export class TurnProgress {
   readonly #watch = new RepetitionWatch();
-  #progressed = false;
+  /** Counts each piece of progress, over all turns. */
+  count = 0;
+  #countAtStart = 0;
+  #toolMs: number | undefined;
 
-  get isEndless(): boolean {
-    return this.#watch.isEndless;
+  /** Whether only the files can still show progress for this turn. */
+  get dependsOnFiles(): boolean {
+    return this.count === this.#countAtStart && this.#toolMs !== undefined;
   }
 
-  userSpoke(): void {
-    this.#progressed = true;
+  pace(now: number): Pace {
+    return this.#watch.pace(now);
   }
 
-  observeCalls(calls: readonly CallSummary[]): void {
-    if (this.#watch.observe(calls)) this.#progressed = true;
+  /** The user has spoken, or the files are in a new state. */
+  progressed(): void {
+    this.count++;
+    this.#watch.progressed();
+  }
+
+  observeCalls(calls: readonly CallSummary[], toolMs: number, now: number): void {
+    this.#toolMs = (this.#toolMs ?? 0) + toolMs;
+    if (this.#watch.observe(calls, toolMs, now)) this.count++;
   }
 
   observeMessages(messages: readonly ThreadMessage[]): void {
-    const reports = messages.flatMap(({ kind, thread: { status, prompt, report } }) =>
-      kind === "report" ? [`${status} ${prompt} ${report?.text}`] : [],
+    const tasks = messages.flatMap(({ kind, thread }) =>
+      kind === "report" ? [`${thread.task} ${thread.followUp}`] : [],
     );
-    if (this.#watch.observeReports(reports)) this.#progressed = true;
+    if (this.#watch.observeNews(tasks)) this.count++;
   }
 
   /** Gives the answer, and starts afresh for the next turn. */
-  endTurn(): boolean {
-    const progressed = this.#progressed;
-    this.#progressed = false;
+  endTurn(): { progress: boolean; patient: boolean } {
+    const answer = { progress: this.count > this.#countAtStart, patient: (this.#toolMs ?? 0) >= LIMITS.patientMs };
+    this.#countAtStart = this.count;
+    this.#toolMs = undefined;
     this.#watch.breakStreak();
-    return progressed;
+    return answer;
   }
 }

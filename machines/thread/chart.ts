@@ -44,6 +44,7 @@ export const threadMachine = setup({
           on: {
             "thread.warned": {},
             "thread.held": {},
+            "thread.suspended": {},
             "thread.fell_back": {},
             "thread.rehosted": {},
             "thread.asked": "asking",

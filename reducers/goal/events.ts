@@ -1,19 +1,34 @@
 import { type Static, type TProperties, Type } from "typebox";
 import type { EventOf } from "../event-schema.ts";
-import { Spend } from "../usage.ts";
+import { SPEND_KEYS, Spend } from "../usage.ts";
 import { GoalOptions } from "./options.ts";
 
 const PauseCause = Type.Enum(["user", "model", "stall", "limit", "overrun", "error", "restore"]);
 export type PauseCause = Static<typeof PauseCause>;
+
+/** A change to one of the files that make up the goal's check. */
+const CheckEdit = Type.Object({ path: Type.String(), change: Type.Enum(["added", "changed", "deleted"]) });
+export type CheckEdit = Static<typeof CheckEdit>;
+
+const OptionalText = Type.Optional(Type.String());
 
 const fields = <Properties extends TProperties>(properties: Properties) =>
   Type.Object({ at: Type.Number(), goalId: Type.String(), ...properties });
 
 /** The fields of each goal event, by type. `at` is in milliseconds since 1970. */
 export const GOAL_EVENTS = {
-  "goal.started": fields({ objective: Type.String(), options: GoalOptions }),
-  "goal.edited": fields({ objective: Type.String(), options: Type.Optional(GoalOptions) }),
-  "goal.turn_ended": fields({ progress: Type.Boolean() }),
+  /** `title` is the objective as it was typed, if a skill, a template or a file has been put in. */
+  "goal.started": fields({ objective: Type.String(), title: OptionalText, options: GoalOptions }),
+  "goal.edited": fields({ objective: Type.String(), title: OptionalText, options: Type.Optional(GoalOptions) }),
+  "goal.turn_ended": fields({
+    progress: Type.Boolean(),
+    /** A turn without progress has `spent` its time in tools, or is `pending` until the length of its wait is known. */
+    patience: Type.Optional(Type.Enum(["spent", "pending"])),
+  }),
+  "goal.noted": fields({ notes: Type.String() }),
+  "goal.wait_requested": fields({ until: Type.Number(), command: OptionalText, reason: Type.String() }),
+  /** Weft holds the next turn back, after many that only passed time. */
+  "goal.spaced_out": fields({ until: Type.Number() }),
   "goal.slept": fields({}),
   "goal.backed_off": fields({
     until: Type.Number(),
@@ -21,18 +36,35 @@ export const GOAL_EVENTS = {
     /** Failures since the provider last answered, this one included. */
     failures: Type.Number(),
   }),
-  "goal.woke": fields({}),
+  "goal.woke": fields({
+    /** Whether a `pending` turn has turned out to be patience. */
+    patient: Type.Optional(Type.Boolean()),
+    /** How the wait that the model asked for has ended, unless somebody spoke. */
+    details: OptionalText,
+  }),
+  /** Pi was stopped or the machine was asleep for this long. */
+  "goal.suspended": fields({ ms: Type.Number() }),
   "goal.blocker_claimed": fields({ evidence: Type.String() }),
-  "goal.verification_started": fields({ evidence: Type.String() }),
+  /** `files` is equal for equal files. */
+  "goal.verification_started": fields({ evidence: Type.String(), files: OptionalText }),
+  "goal.check_passed": fields({
+    output: Type.String(),
+    /** Absent if the files were not recorded. */
+    edits: Type.Optional(Type.Array(CheckEdit)),
+    editCount: Type.Number(),
+  }),
   "goal.review_started": fields({}),
   "goal.verification_failed": fields({
-    by: Type.Enum(["check", "review"]),
+    by: Type.Enum(["check", "review", "protect"]),
     summary: Type.String(),
     /** What the model is told. */
-    details: Type.Optional(Type.String()),
+    details: OptionalText,
+    /** The files that a reviewer has rejected. */
+    files: OptionalText,
   }),
-  /** Takes the place of `goal.resumed` while a claim is verified, which goes on. */
+  /** Takes the place of `goal.resumed` while the goal is active, so that whatever runs goes on. */
   "goal.options_changed": fields({ options: GoalOptions }),
+  "goal.limit_neared": fields({ limit: Type.Enum(SPEND_KEYS), amount: Type.Number(), details: Type.String() }),
   "goal.limit_reached": fields({ reason: Type.String() }),
   "goal.paused": fields({ cause: PauseCause, reason: Type.String() }),
   "goal.resumed": fields({ options: GoalOptions }),

@@ -1,4 +1,5 @@
 import ms from "ms";
+import picomatch from "picomatch";
 import { type Static, type TOptional, type TSchema, Type } from "typebox";
 import { formatCost, formatDuration, formatTokens } from "../text.ts";
 import { Spend } from "../usage.ts";
@@ -10,6 +11,8 @@ export interface Flag<Value = unknown> {
   meaning: string;
   /** Absent for a switch. `read` yields `undefined` for text that is not what is `expected`. */
   value?: { example: string; expected: string; read(text: string): Value | undefined };
+  /** A switch that turns it off. */
+  negation?: { flag: string; meaning: string };
 }
 
 interface Option<Schema extends TSchema> extends Flag<Static<Schema>> {
@@ -19,6 +22,17 @@ interface Option<Schema extends TSchema> extends Flag<Static<Schema>> {
 }
 
 const option = <Schema extends TSchema>(fields: Option<Schema>): Option<Schema> => fields;
+
+/** A list, since a repeated flag adds to it. */
+function readGlob(text: string): string[] | undefined {
+  const glob = text.trim().replace(/^(\.\/)+(?=.)/, "");
+  try {
+    picomatch.makeRe(glob, { strictBrackets: true, debug: true });
+  } catch {
+    return undefined;
+  }
+  return /^[!~/]|(^|\/)\.\.(\/|$)/.test(glob) ? undefined : [glob];
+}
 
 /** Every option of a goal but its limits. A new one needs an entry here, and the code that acts on it. */
 export const GOAL_OPTIONS = {
@@ -33,7 +47,15 @@ export const GOAL_OPTIONS = {
     flag: "review",
     meaning: "A reviewer must approve before the goal completes",
     schema: Type.Boolean(),
-    summarize: () => "Review: required",
+    negation: { flag: "no-review", meaning: "No reviewer, not even for edits to the check" },
+    summarize: (isOn) => `Review: ${isOn ? "required" : "off"}`,
+  }),
+  protect: option({
+    flag: "protect",
+    meaning: "A change to these files refuses completion. Repeatable",
+    value: { example: '"test/**"', expected: "a glob inside the project, with its brackets closed", read: readGlob },
+    schema: Type.Array(Type.String()),
+    summarize: (globs) => `Protected: ${globs.join(", ")}`,
   }),
 };
 
@@ -108,5 +130,8 @@ export const changeOptions = (options: GoalOptions, changes: GoalOptions): GoalO
 export const summarizeOptions = (options: GoalOptions): string[] =>
   Object.entries<Option<TSchema>>(GOAL_OPTIONS).flatMap(([key, { summarize }]) => {
     const value = options[key as keyof GoalOptions];
-    return value ? [summarize(value)] : [];
+    return value === undefined ? [] : [summarize(value)];
   });
+
+export const namesOptions = ({ limits, ...others }: GoalOptions): boolean =>
+  Object.keys({ ...others, ...limits }).length > 0;

@@ -37,6 +37,8 @@ export const Report = Type.Object({
   files: Texts,
   /** What Weft adds about its worktree. */
   notes: Type.Optional(Texts),
+  /** A reviewer's, if it gave one by its tool. */
+  approved: Type.Optional(Type.Boolean()),
   /** Why the attempt ended early. */
   cause: Type.Optional(Type.String()),
 });
@@ -86,6 +88,8 @@ export const THREAD_EVENTS = {
   }),
   /** Another thread's rate limit holds this one back too. */
   "thread.held": fields({ until: Type.Number() }),
+  /** Pi was stopped or the machine was asleep for this long. */
+  "thread.suspended": fields({ ms: Type.Number() }),
   "thread.retried": fields({}),
   "thread.fell_back": fields({ model: Type.String(), cause: Type.String() }),
   "thread.rehosted": fields({ cause: Type.String() }),

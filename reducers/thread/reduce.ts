@@ -199,6 +199,9 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
         thread.heldMs += Math.max(0, event.until - Math.max(event.at, thread.heldUntil));
         thread.heldUntil = Math.max(event.until, thread.heldUntil);
         break;
+      case "thread.suspended":
+        thread.workingSince &&= Math.min(event.at, thread.workingSince + event.ms);
+        break;
       case "thread.retried":
         thread.backOff = undefined;
         thread.workingSince = event.at;

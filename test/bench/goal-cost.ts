@@ -1,17 +1,21 @@
+import { playGoal, update } from "../simulation/stories.ts";
 import { startPi } from "../support/rpc-pi.ts";
 import { call, complete, say } from "../support/scripted-model.ts";
 import { inScratch, median, TIMED_WEFT, target } from "./measure.ts";
 
 const OBJECTIVE = "Make every part of the system a little better. ".repeat(88);
 
-/** Each turn reads a new line of a file and stops. */
-function playGoal(turns, onRequest, inspect) {
+const read = (turn) => call("read", { path: "lines.txt", offset: turn + 1, limit: 1 });
+const write = (turn) => call("write", { path: "lines.txt", content: `${turn}` });
+
+/** Each turn makes one call and stops. */
+function playTurns(turns, work, onRequest, inspect) {
   let requests = 0;
   const script = (request) => {
     onRequest(request);
     const turn = Math.floor(requests / 2);
     if (requests++ % 2 === 1) return say("More to do.");
-    return turn + 1 < turns ? call("read", { path: "lines.txt", offset: turn + 1, limit: 1 }) : complete();
+    return turn + 1 < turns ? work(turn) : complete();
   };
   const options = {
     keep: false,
@@ -36,16 +40,22 @@ export async function benchGoalCost() {
     if (!now.startsWith(before)) breaks++;
     before = now;
   };
-  await playGoal(100, countBreaks, (scratch, file) => {
+  await playTurns(100, write, countBreaks, (scratch, file) => {
     const own = scratch
       .read(file)
       .split("\n")
       .filter((line) => /"customType":"weft|\[Weft goal/.test(line));
     target("requests that break the cached prefix, in 100 turns", breaks, "", { atMost: 0 });
-    target("added to the session file per turn", Buffer.byteLength(own.join("\n")) / 100, "bytes", { atMost: 800 });
+    target(
+      "added to the session file per turn, with its checkpoint",
+      Buffer.byteLength(own.join("\n")) / 100,
+      "bytes",
+      { atMost: 1000 },
+    );
   });
-  await playGoal(
+  await playTurns(
     2010,
+    read,
     () => {},
     (scratch) => {
       const turns = [0];
@@ -59,4 +69,23 @@ export async function benchGoalCost() {
         });
     },
   );
+}
+
+export async function benchIdleRequests() {
+  console.log("Requests that get a goal nowhere, on the simulated clock");
+  const wait = await playGoal((step) =>
+    update(step === 0 ? { status: "waiting", until: "ci", seconds: 1200 } : { status: "complete" }),
+  );
+  target("during a wait of 20 minutes", wait.times.filter((time) => time > 0 && time < 1_200_000).length, "", {
+    atMost: 0,
+  });
+  const same = { calls: [{ name: "bash", arguments: { command: "npm test" } }] };
+  const models = {
+    "only talks": () => ({}),
+    "repeats a call in one turn": () => same,
+    "repeats a call on each turn": (step) => (step % 2 ? {} : same),
+    "is blocked": () => update({ status: "blocked" }),
+  };
+  for (const [name, script] of Object.entries(models))
+    target(`in all, by a model that ${name}`, (await playGoal(script)).times.length, "", { atMost: 10 });
 }

@@ -3,7 +3,7 @@ import { cpus } from "node:os";
 import { benchCheckpoints, benchDependencies, benchHugeCheckout } from "./checkpoints.ts";
 import { benchControls } from "./controls.ts";
 import { benchInit, benchWorktrees } from "./files.ts";
-import { benchGoalCost } from "./goal-cost.ts";
+import { benchGoalCost, benchIdleRequests } from "./goal-cost.ts";
 import { benchLaunch } from "./launch.ts";
 import { RUNS } from "./measure.ts";
 import { benchBigSession, benchRequestSize, benchStartUp } from "./start-up.ts";
@@ -16,6 +16,7 @@ const PARTS = {
   request: benchRequestSize,
   session: benchBigSession,
   goal: benchGoalCost,
+  idle: benchIdleRequests,
   terminal: benchTerminal,
   init: benchInit,
   worktrees: benchWorktrees,

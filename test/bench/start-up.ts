@@ -67,10 +67,13 @@ export async function benchBigSession() {
 }
 
 export function benchRequestSize() {
-  console.log("Bytes added to each request, with everything on and no goal");
+  console.log("Constant bytes added to each request, with everything on");
   return inScratch(ok, {}, async (scratch, model) => {
     for (const extensions of [[], [ROOT]]) await startPi(scratch, { extensions }).run("hi");
-    const [bare, full] = model.requests.map(({ body }) => Buffer.byteLength(JSON.stringify(body)));
-    target("Weft", full - bare, "bytes", { atMost: 3300 });
+    await startPi(scratch, { extensions: [ROOT] }).run("/goal hi");
+    const constant = ({ body }) => Buffer.byteLength(JSON.stringify([body.tools, body.messages[0]]));
+    const [bare, chat, goal] = model.requests.map(constant);
+    target("in a chat", chat - bare, "bytes", { atMost: 4600 });
+    target("in a goal", goal - bare, "bytes", { atMost: 4600 });
   });
 }

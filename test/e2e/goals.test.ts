@@ -250,7 +250,7 @@ describe("stalls and blockers", () => {
 
   test.each([
     ["--review", ({ step }) => (step % 2 ? say("hm") : complete(`Try ${step}.`)), 6],
-    ["--verify false", ({ step }) => complete(`Try ${step}.`), 21],
+    ["--verify false", ({ step }) => complete(`Try ${step}.`), 7],
   ])("with %s, a claim in new words is no progress", async (option, parent, requests) => {
     const world = await createWorld({ parent, child: () => say("VERDICT: REJECT") });
     const pi = world.start();
@@ -262,27 +262,49 @@ describe("stalls and blockers", () => {
     ["prose", () => say("Thinking about it."), 3],
     ["status reads", ({ step }) => (step % 2 ? say("hm") : spawn({ action: "list" })), 6],
     ["failed calls", ({ step }) => (step % 2 ? say("hm") : call("read", { path: `missing${step}` })), 6],
-    ["the same call each turn", ({ step }) => (step % 2 ? say("hm") : bash("echo same")), 8],
-    ["one endless turn of different failing calls", ({ step }) => call("read", { path: `missing${step}` }), 50],
-    ["one endless turn of identical calls", () => bash("echo same"), 21],
-    ["a new blocker each turn", ({ step }) => (step % 2 ? say("hm") : blocked(`reason ${step}`)), 8],
+    ["the same call each turn, whatever it prints,", ({ step }) => (step % 2 ? say("hm") : bash("date +%N")), 8],
+    ["one endless turn of different failing calls", ({ step }) => call("read", { path: `missing${step}` }), 20],
+    ["one endless turn of identical calls", () => bash("date +%N"), 7],
+    ["a blocker on every other turn", ({ step }) => (step % 2 ? say("hm") : blocked("No key.")), 4],
+    ["a short wait each turn", () => call("goal_update", { status: "waiting", evidence: "CI", seconds: 0.01 }), 3],
+    [
+      "writing the same two states in turn",
+      ({ step }) => (step % 2 ? say("hm") : bash("test -e f && rm f || touch f")),
+      8,
+    ],
   ])("%s is no progress, and pauses the goal", async (_name, parent, requests) => {
     const world = await createWorld({ parent });
     const pi = world.start();
     await pi.run("/goal go");
-    expect(await goalOf(pi)).toMatchObject({ status: "paused", reason: expect.stringMatching(/Stalled/) });
+    expect((await pi.event("goal.paused")).reason).toMatch(/Stalled/);
     expect(world.model.requests).toHaveLength(requests);
+    const warned = world.model.requests.filter(({ last }) => /no progress.*status waiting/s.test(last));
+    expect(warned).toHaveLength(1);
   });
 
-  test("the same blocker on three turns blocks, and wins over a stall", async () => {
-    const claim = blocked("No database password.");
+  test("the same call is progress for as long as it changes the files", async () => {
     const world = await createWorld({
-      parent: steps(say("hm"), claim, claim, say("hm"), blocked("no database password"), say("hm"), claim, say("bye")),
+      parent: ({ step }) => (step < 18 ? [bash("echo x >> f"), say("hm")][step < 9 ? 0 : step % 2] : complete()),
+    });
+    expect((await world.print(["-p", "/goal go"])).status).toBe(0);
+  });
+
+  test("a blocker in any words costs three requests, wins over a stall, and starts afresh when a file changes", async () => {
+    const beside = (command) => ({ calls: [...bash(command).calls, ...blocked("Still.").calls] });
+    const world = await createWorld({
+      parent: steps(
+        say("hm"),
+        blocked("A."),
+        blocked("B."),
+        beside("touch f"),
+        beside("true"),
+        blocked("No password."),
+      ),
     });
     const pi = world.start();
     await pi.run("/goal go");
-    expect(pi.toolResults("goal_update").map(({ isError }) => isError)).toEqual([true, true, true, false]);
-    expect(await goalOf(pi)).toMatchObject({ status: "blocked", reason: "No database password." });
+    expect(world.model.requests).toHaveLength(6);
+    expect(await goalOf(pi)).toMatchObject({ status: "blocked", reason: "No password." });
   });
 
   test("a model that goes on calling tools after the end gets one more request, not more", async () => {
@@ -494,7 +516,7 @@ describe("headless", () => {
   test.each([
     ["complete", steps(spawn({ task: "a" }), say("waiting"), complete(), say("All finished.")), 0],
     ["paused", () => fail(401, "invalid api key"), 1],
-    ["blocked", ({ step }) => (step % 2 ? say("hm") : blocked("No key.")), 2],
+    ["blocked", () => blocked("No key."), 2],
     ["paused", () => bash("echo same"), 3],
   ])("pi -p stays until the goal is %s, and says so in its exit status", async (state, parent, status) => {
     const world = await createWorld({ parent, child: () => say("done", { streamMs: 200 }) });
@@ -520,25 +542,55 @@ describe("headless", () => {
   });
 });
 
-test("/weft log tells what happened, why it stopped, what it cost, what changed and what to do next", async () => {
+test("/weft log tells what happened, and ends on where things stand and what to do next", async () => {
   const world = await createWorld({
+    files: { "a.test.js": "one\n" },
     parent: steps(
       spawn({ agent: "worker", task: "write it", wait: true }),
-      call("write", { path: "own.txt", content: "x" }),
+      bash("echo x > own.txt; rm a.test.js"),
+      call("goal_update", { status: "working", evidence: "- [x] first\n- [ ] second" }),
       complete(),
-      say("hm"),
+      bash("true"),
+      say("The second part is left."),
     ),
     child: steps(call("write", { path: "made.txt", content: "x" }), say("Wrote it.")),
   });
   const pi = world.start();
-  await pi.run('/goal --verify "echo 1 test failed; false" make it');
+  await pi.run('/goal --max-tokens 700 --verify "echo 1 test failed; false" make it');
   const requests = world.model.requests.length;
-  const log = await pi.command("/weft log");
-  expect(log).toMatch(
-    /Goal: paused.*Reason: Stalled.*Goal started: make it.*worker spawned.*worker done: Wrote it.*Completion refused.*1 test failed.*Goal paused/s,
+  const [story, ending] = (await pi.command("/weft log")).split("Goal: paused");
+  expect(story).toMatch(
+    /Goal started: make it.*worker spawned.*worker done: Wrote it.*Completion refused.*Goal paused.*worker +done +\$0.0022 +220 tokens +wrote made.txt/s,
   );
-  expect(log).toMatch(
-    /worker +done +\$0.0022 +220 tokens +wrote made.txt.*Changed: 2 files\n {2}own.txt, made.txt.*Next\n.*\/goal resume/s,
-  );
+  expect(ending.replace(/\d+s active/, "…")).toMatchInlineSnapshot(`
+    "
+      make it
+      Checklist: 1/2, next: second
+      Reason: The token limit is spent (770 of 700). Raise it with /goal resume --max-tokens <amount>.
+      Spent: 1 turn · … · 880 of 700 tokens · $0.0088
+      Check: echo 1 test failed; false
+
+    Notes
+      - [x] first
+      - [ ] second
+
+    The model's last words
+      The second part is left.
+
+    Changed: 3 files, +2 -1
+      a.test.js  +0 -1, deleted
+      made.txt   +1 -0, added
+      own.txt    +1 -0, added
+
+    Check
+      ✗ \`echo 1 test failed; false\` exited with status 1. 1 test failed
+      Edits to the check: a.test.js (deleted)
+
+    Cost: $0.0088
+      $0.0066 by the parent, $0.0022 by threads
+
+    Next
+      Raise the limit to go on, as in /goal resume --max-tokens 1.8k"
+  `);
   expect(world.model.requests).toHaveLength(requests);
 });

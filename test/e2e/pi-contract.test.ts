@@ -19,7 +19,7 @@ describe.each([
     const terminal = world.terminal({ cli: cli(), rows: 90 });
     await terminal.shows("% left");
     terminal.submit("/weft doctor");
-    await terminal.shows(/documented interface\s+(✓ .*\n *){9}✓ Completing a command/);
+    await terminal.shows(/documented interface\s+(✓ .*\n *){11}✓ Completing a command/);
     for (const key of "try /varia") terminal.press(key);
     await terminal.shows("Choose a thinking level");
     terminal.press("escape");
@@ -64,6 +64,34 @@ describe.each([
     const pi = world.start({ cli: cli() });
     await pi.run("go");
     expect(["read", "bash"].map((tool) => pi.toolResults(tool)[0].text)).toEqual(["new", "new"]);
+  });
+
+  test("prompts, end-batch: an objective takes a skill, a template and an image, and a wait ends its siblings' turn", async () => {
+    const wait = { name: "goal_update", args: { status: "waiting", evidence: "CI", until: "false" } };
+    const world = await createWorld({
+      agentFiles: {
+        "skills/ship/SKILL.md": "---\nname: ship\ndescription: Ships\n---\nTag it first.",
+        "prompts/fix.md": "Mend $1 well.",
+      },
+      parent: () => ({ calls: [{ name: "ls", args: {} }, wait] }),
+    });
+    const pi = world.start({ cli: cli() });
+    const data = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+    expect((await pi.json("/goal", "/skill:shop v2")).message).toMatch(/The skills are: \/skill:ship/);
+    await pi.send("prompt", {
+      message: "/goal /skill:ship\nv2",
+      images: [{ type: "image", data, mimeType: "image/png" }],
+    });
+    await pi.settled();
+    expect((await pi.send("get_state")).sessionName).toBe("/skill:ship v2");
+    await pi.run("/goal --replace /fix parser");
+    const [first, second, ...more] = world.model.requests;
+    expect([first.last, second.last, more]).toEqual([
+      expect.stringMatching(/Tag it first.*v2/s),
+      expect.stringContaining("Mend parser well."),
+      [],
+    ]);
+    expect(first.body.messages.at(-1).content.at(-1).type).toBe("image_url");
   });
 
   test("stdout, command-line: a command's answer, and only that, reaches stdout, and --approve is seen", async () => {

@@ -37,11 +37,18 @@ export function createProject(options) {
   let stopRecording;
   return {
     ...scratch,
+    ctx: { cwd, sessionManager: session },
     log,
     recorder,
     problems,
-    async startGoal() {
-      log.dispatch({ type: "startGoal", goalId: "g", objective: "o", options: { limits: {} }, replace: false });
+    async startGoal(options) {
+      log.dispatch({
+        type: "startGoal",
+        goalId: "g",
+        objective: "o",
+        options: { limits: {}, ...options },
+        replace: false,
+      });
       stopRecording = recorder.start();
       await recorder.settled();
     },

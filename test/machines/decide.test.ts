@@ -247,9 +247,14 @@ describe("a claim", () => {
   const passed = { type: "endCheck", claimId: "g:1", output: "" };
 
   test("wants its check, then a reviewer, then the verdict", () => {
-    expect(kindsOf(stateAfter(...claimed))).toEqual(["record", "check", "spareHost"]);
-    expect(kindsOf(given(...claimed).when(passed).state)).toEqual(["record", "review", "spareHost"]);
-    expect(kindsOf(given(...reviewing).when(ended("completed")).state)).toEqual(["record", "verdict", "spareHost"]);
+    expect(kindsOf(stateAfter(...claimed))).toEqual(["record", "check", "spareHost", "sleepWatch"]);
+    expect(kindsOf(given(...claimed).when(passed).state)).toEqual(["record", "review", "spareHost", "sleepWatch"]);
+    expect(kindsOf(given(...reviewing).when(ended("completed")).state)).toEqual([
+      "record",
+      "verdict",
+      "spareHost",
+      "sleepWatch",
+    ]);
   });
 
   test("is verified on through a change of limits, and afresh under another check", () => {
@@ -259,9 +264,7 @@ describe("a claim", () => {
     );
     const again = given(...reviewing).when(resume({ verify: "other" }));
     expect(again.types).toEqual(["goal.options_changed", "goal.verification_started", "thread.stop_requested"]);
-    expect(wanted(again.state, context())).toContainEqual(
-      expect.objectContaining({ claimId: "g:2", command: "other" }),
-    );
+    expect(wanted(again.state, context())).toContainEqual(expect.objectContaining({ kind: "check", claimId: "g:2" }));
   });
 
   test("takes no answer that was meant for an earlier one", () => {
@@ -295,6 +298,7 @@ describe("a merge", () => {
     expect(given(...behind).when({ type: "startMerge", worktreeId: "t" }).types).toEqual([]);
     expect(wanted(stateAfter(...behind, thread("completed", "w", { report: REPORT })), context())).toMatchObject([
       { kind: "lock", owner: "t" },
+      { kind: "sleepWatch" },
     ]);
   });
 

@@ -4,7 +4,7 @@ import { decide } from "../../machines/decide.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { evolve } from "../../machines/evolve.ts";
 import { goalMachine } from "../../machines/goal/chart.ts";
-import { claimIdOf } from "../../machines/goal/decide-claim.ts";
+import { claimIdOf } from "../../machines/goal/decide-verification.ts";
 import { EMPTY_STATE } from "../../machines/state.ts";
 import { context } from "../support/given.ts";
 import { transitionsOf } from "./statecharts.ts";
@@ -25,11 +25,18 @@ const COMMANDS = [
   { type: "resumeGoal", options: { limits: {} }, batch: "b", threadIds: [] },
   { type: "clearGoal" },
   ...[true, false].map((progress) => ({ type: "endTurn", progress })),
+  { type: "endTurn", progress: false, patient: true },
+  { type: "claim", status: "waiting", evidence: "e", seconds: 1 },
   ...["transient", "unavailable"].map((kind) => ({ type: "failTurn", fault: { kind, message: "m" } })),
-  ...["sleepGoal", "wakeGoal", "checkLimits"].map((type) => ({ type })),
-  ...["complete", "blocked", "paused"].map((status) => ({ type: "claim", status, evidence: "e" })),
+  ...["sleepGoal", "wakeGoal", "endWait", "checkLimits"].map((type) => ({ type })),
+  ...["complete", "working", "waiting", "blocked", "paused"].map((status) => ({
+    type: "claim",
+    status,
+    evidence: "e",
+  })),
   { type: "resumeGoal", options: { limits: {}, verify: "other" }, batch: "b", threadIds: [] },
   ...[undefined, "failed"].map((failure) => ({ type: "endCheck", failure, output: "" })),
+  { type: "discountSleep", ms: 1 },
   { type: "endReview", report: "VERDICT: APPROVE" },
 ];
 
@@ -41,6 +48,7 @@ test("commands walk every transition of the goal machine, and never leave it", (
   for (const from of reached.values()) {
     for (const [command, tokens] of COMMANDS.flatMap((one) => [
       [one, 0],
+      [one, 9],
       [one, 10],
     ])) {
       const decision = decide(
@@ -58,9 +66,9 @@ test("commands walk every transition of the goal machine, and never leave it", (
         expect(snapshotOf(state).value).toEqual(transition(goalMachine, before, event)[0].value);
         walked.add(`${goalMachine.getTransitionData(before, event)[0].source.id} ${event.type}`);
       }
-      const { value, idleTurns, blocker, options } = state.goal ?? {};
-      const key = JSON.stringify([value, Math.min(idleTurns, 5), blocker, options]);
-      if (!reached.has(key)) reached.set(key, state);
+      const { value, idleTurns, patience, blocker, options } = state.goal ?? {};
+      const key = JSON.stringify([value, Math.min(idleTurns, 3), blocker, options, patience?.turns]);
+      if (!reached.has(key) && !(patience && (idleTurns || blocker || patience.turns > 5))) reached.set(key, state);
     }
   }
   expect([...walked].sort()).toEqual(

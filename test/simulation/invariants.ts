@@ -53,7 +53,7 @@ function checkGoalMoves({ store: { state }, io, clock, pi, loop }, pendingMessag
   const isUnderWay = io.processes.size > 0 || io.merges.size > 0 || clock.nextAt < clock.now() + 3_600_000;
   const waitsFor = {
     backingOff: clock.nextAt <= Math.max(goal.retryAt, clock.now()),
-    waiting: own.length > 0 && isUnderWay,
+    waiting: goal.wait ? clock.nextAt <= Math.max(goal.wait.until, clock.now()) : own.length > 0 && isUnderWay,
     verifying: io.checks.size > 0 || pendingMessages > 0 || (own.length > 0 && isUnderWay),
   };
   hold(waitsFor[goal.phase], "an active goal is working, or waiting on something of its own");
@@ -102,6 +102,7 @@ export function checkRequest({ store, session, pi }) {
     "every request of a goal holds its objective",
   );
   hold(pi.activeTools.includes("goal_update"), "every request of a goal offers the way to end it");
+  hold(!goal.wait, "a goal that waits makes no request");
   hold(goal.phase !== "verifying", "the model does not work under its own check");
 }
 

@@ -139,6 +139,7 @@ export class SimPi {
   async #answer(signal) {
     while (!signal.aborted) {
       for (const entry of this.#steered.splice(0)) this.session.add(entry);
+      await this.emit("turn_start");
       this.onRequest();
       const { calls = [], error, slowSibling, thenCompact } = (await this.#rest("response")) ?? {};
       const content = calls.map((call) => ({ type: "toolCall", id: `call${++this.#calls}`, ...call }));
@@ -161,6 +162,8 @@ export class SimPi {
     const result = blocked
       ? { content: text(blocked.reason), isError: true, terminate: blocked.terminate }
       : await this.#tools.get(name).execute(id, input, signal);
-    return { role: "toolResult", toolCallId: id, ...result };
+    const message = { role: "toolResult", toolCallId: id, toolName: name, ...result };
+    await this.emit("tool_execution_end", { toolName: name, result: message });
+    return message;
   }
 }

@@ -1,3 +1,4 @@
+import { Refusal } from "../../machines/decision.ts";
 import { launchIdOf } from "../../machines/thread/decide-launch.ts";
 import { SPEC } from "../support/given.ts";
 
@@ -45,7 +46,14 @@ export class SimServices {
   savedOutcome = (transcript) => this.saved.get(transcript);
   wholeReport = ({ report }) => report.text;
 
-  check(_command, signal) {
+  admitPoll = async (command) => (command === "forbidden" ? new Refusal("blocked", "No.") : command);
+  /** Whether the command of a wait succeeds. */
+  isConditionMet = false;
+  poll = async () => ({ output: "", failure: this.isConditionMet ? undefined : "exited with status 1" });
+  watchSleep = () => () => {};
+  recorded = async () => {};
+
+  check(_goal, signal) {
     const check = Promise.withResolvers();
     this.started++;
     this.checks.add(check);

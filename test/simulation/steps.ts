@@ -91,7 +91,10 @@ const pauseGoal = { type: "pauseGoal", cause: "user", reason: "r" };
 export function endCheck({ io }, n) {
   for (const check of io.checks) {
     if (n % 8 === 0) check.reject(new Error("No shell."));
-    else check.resolve({ output: "output", failure: n % 3 === 0 ? "exited with status 1" : undefined });
+    else {
+      const edits = n % 5 === 0 ? [{ path: "a.test.js", change: "deleted" }] : [];
+      check.resolve({ output: "output", edits, failure: n % 3 === 0 ? "exited with status 1" : undefined });
+    }
   }
 }
 
@@ -212,10 +215,32 @@ export const STEPS = {
     1,
     async (world) => {
       const blocked = { calls: [{ name: "goal_update", arguments: { status: "blocked", evidence: "no key" } }] };
-      for (const response of [blocked, {}, blocked, {}, blocked]) {
+      for (const response of [blocked, blocked, blocked]) {
         await respond(world, () => response);
         await world.settle();
       }
+    },
+  ],
+  modelWaits: [
+    3,
+    (world, n) => {
+      const wait = {
+        status: "waiting",
+        evidence: "CI",
+        seconds: pick([1, 30, 1200, -1], n),
+        until: pick(["", "ci", "ci", "forbidden"], n >> 2),
+      };
+      const sibling = n & 16 ? [{ name: "goal_update", arguments: { status: "working", evidence: `- [ ] ${n}` } }] : [];
+      return respond(world, () => ({
+        calls: [...sibling, { name: "goal_update", arguments: wait }],
+        slowSibling: n % 3 === 0,
+      }));
+    },
+  ],
+  conditionChanges: [
+    1,
+    ({ io }, n) => {
+      io.isConditionMet = n % 2 === 0;
     },
   ],
   childAsksAgain: [

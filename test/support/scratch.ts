@@ -37,7 +37,7 @@ export function createScratch(modelUrl, { files = {}, agentFiles = {}, settings 
     "models.json": {
       providers: {
         scripted: provider(modelUrl, [
-          priced("main", "Scripted Model", 10, { reasoning: true }),
+          priced("main", "Scripted Model", 10, { reasoning: true, input: ["text", "image"] }),
           priced("cheap", "Scripted Cheap", 1),
           priced("dear", "Scripted Dear", 100),
           priced("free", "Scripted Free", 0),

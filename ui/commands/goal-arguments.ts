@@ -14,10 +14,13 @@ export interface GoalRequest {
 }
 
 /** Where in a request each flag's value goes. */
-type RequestFlag = Flag & { key: string; target(request: GoalRequest): object };
+type RequestFlag = Flag & { key: string; isNegation?: boolean; target(request: GoalRequest): object };
 
 const flagsOf = (table: Record<string, Flag>, target: RequestFlag["target"]): RequestFlag[] =>
-  Object.entries(table).map(([key, flag]) => ({ ...flag, key, target }));
+  Object.entries(table).flatMap(([key, flag]) => [
+    { ...flag, key, target },
+    ...(flag.negation ? [{ ...flag.negation, key, target, isNegation: true }] : []),
+  ]);
 
 export const GOAL_FLAGS: readonly RequestFlag[] = [
   ...flagsOf(GOAL_OPTIONS, ({ options }) => options),
@@ -89,7 +92,9 @@ export function parseGoalRequest(args: string): GoalRequest | Refusal {
     if (request.verb === "pause" || request.verb === "clear") return bad(`/goal ${request.verb} takes no options.`);
     const read = readValue(flag, rest);
     if (read instanceof Refusal) return read;
-    Object.assign(flag.target(request), { [flag.key]: read.value });
+    const earlier: unknown = Reflect.get(flag.target(request), flag.key);
+    const value = Array.isArray(earlier) ? earlier.concat(read.value) : !flag.isNegation && read.value;
+    Object.assign(flag.target(request), { [flag.key]: value });
     rest = rest.slice(read.length);
   }
   request.text = rest.replace(/^[ \t]*(\r?\n)*/, "");

@@ -1,13 +1,21 @@
+import type { ImageContent } from "@earendil-works/pi-ai";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { expandObjective } from "../../effects/goal/objective.ts";
 import { checkGoalCanRun } from "../../effects/goal/preconditions.ts";
+import { checkProtect } from "../../effects/goal/protect.ts";
 import { withReviewBase } from "../../effects/goal/review.ts";
 import type { Store } from "../../effects/log/store.ts";
+import { withoutControls } from "../../effects/os/text.ts";
+import { checkPriced } from "../../effects/providers/prices.ts";
+import { recordedModel } from "../../effects/threads/choose-model.ts";
 import { newId } from "../../effects/threads/plan.ts";
 import { checkRevival } from "../../effects/threads/preconditions.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { type GoalCommand, NO_GOAL } from "../../machines/goal/decide.ts";
 import type { Goal } from "../../machines/state.ts";
+import { openThreadsOf } from "../../machines/state.ts";
 import { interruptedThreads } from "../../machines/thread/resume.ts";
-import { changeOptions } from "../../reducers/goal/options.ts";
+import { changeOptions, namesOptions } from "../../reducers/goal/options.ts";
 import { oneLine } from "../../reducers/text.ts";
 import { goalSummary, goalView } from "../views/goal-text.ts";
 import { type GoalRequest, parseGoalRequest } from "./goal-arguments.ts";
@@ -18,6 +26,13 @@ interface Planning {
   store: Store;
   goalTool: string;
   request: GoalRequest;
+  attached?: string;
+}
+
+/** What came with the prompt, besides its words. */
+export interface Attachments {
+  text?: string;
+  images: readonly ImageContent[];
 }
 
 type Plan = Promise<GoalCommand | Refusal>;
@@ -25,14 +40,17 @@ type Plan = Promise<GoalCommand | Refusal>;
 const exitStatusOf = ({ status, pauseCause }: Goal): number =>
   ({ complete: 0, active: 1, blocked: 2, paused: pauseCause === "error" ? 1 : 3 })[status];
 
-async function planStart({ session, store, goalTool, request }: Planning): Plan {
-  const { text: objective, options, replace } = request;
-  const command = { type: "startGoal", goalId: newId(), objective, options, replace } as const;
+async function planStart({ session, store, goalTool, request, attached }: Planning): Plan {
+  const { replace } = request;
+  const options = changeOptions({ limits: session.settings.goal.limits }, request.options);
+  const wording = await expandObjective(session, request.text, attached);
+  if (wording instanceof Refusal) return wording;
+  const command = { type: "startGoal", goalId: newId(), ...wording, options, replace } as const;
   const trial = store.consider(command);
   const mustAsk = trial instanceof Refusal && trial.code === "goal_exists";
   const refusal = trial instanceof Refusal && !mustAsk ? trial : checkGoalCanRun(session, goalTool, options);
   if (refusal) return refusal;
-  const current = oneLine(store.state.goal?.objective ?? "", 300);
+  const current = oneLine(store.state.goal?.title ?? "", 300);
   if (mustAsk && !(await session.user.confirm("Replace the unfinished goal?", current))) return trial;
   return { ...command, options: await withReviewBase(session.ctx.cwd, options), replace: mustAsk || replace };
 }
@@ -47,10 +65,13 @@ async function planResume({ session, store, request }: Planning, goal: Goal): Pl
   return { type: "resumeGoal", options: request.options, batch: newId(), threadIds };
 }
 
-async function planEdit({ session: { ctx }, store, request: { text, options } }: Planning, goal: Goal): Plan {
-  if (text.trim()) return { type: "editGoal", objective: text, options };
-  if (Object.keys({ ...options, ...options.limits }).length > 1)
-    return { type: "editGoal", objective: goal.objective, options };
+async function planEdit({ session, store, request: { text, options }, attached }: Planning, goal: Goal): Plan {
+  const { ctx } = session;
+  if (text.trim() || attached) {
+    const wording = await expandObjective(session, text.trim() ? text : goal.objective, attached);
+    return wording instanceof Refusal ? wording : { type: "editGoal", ...wording, options };
+  }
+  if (namesOptions(options)) return { type: "editGoal", objective: goal.objective, options };
   // Before the editor opens, so that no typing is lost to a refusal.
   const trial = store.consider({ type: "editGoal", objective: goal.objective, options });
   if (trial instanceof Refusal) return trial;
@@ -67,10 +88,22 @@ async function plan(planning: Planning): Plan {
   if (!goal) return NO_GOAL;
   if (request.verb === "pause") return { type: "pauseGoal", cause: "user", reason: "Paused by the user." };
   if (request.verb === "clear") return { type: "clearGoal" };
+  const options = changeOptions(goal.options, request.options);
+  const unpriced = openThreadsOf(store.state, goal).map(({ name, spec }) =>
+    checkPriced(options, recordedModel(session, spec.model), `Stop it first: /subagents interrupt ${name}`),
+  );
   return (
-    checkGoalCanRun(session, goalTool, changeOptions(goal.options, request.options)) ??
+    checkGoalCanRun(session, goalTool, options) ??
+    unpriced.find(Boolean) ??
     (request.verb === "resume" ? planResume : planEdit)(planning, goal)
   );
+}
+
+/** A name that the user has given stays. */
+function nameSession(pi: ExtensionAPI, before: Goal | undefined, goal: Goal | undefined): void {
+  const nameOf = ({ title }: Goal): string => oneLine(withoutControls(title), 80);
+  const current = pi.getSessionName();
+  if (goal && (!current || (before && current === nameOf(before)))) pi.setSessionName(nameOf(goal));
 }
 
 /** Print and JSON modes say by their exit status how the goal has ended. */
@@ -89,7 +122,11 @@ const CONFIRMATIONS = {
   edit: "Goal changed.",
 };
 
-export async function goalCommand({ session, loader }: CommandContext, args: string): Promise<Reply> {
+export async function goalCommand(
+  { session, loader }: CommandContext,
+  args: string,
+  attachments: Attachments,
+): Promise<Reply> {
   const request = parseGoalRequest(args);
   if (request instanceof Refusal) return refused(request);
   const runtime = request.verb === "start" ? await loader.load() : loader.runtime;
@@ -99,13 +136,24 @@ export async function goalCommand({ session, loader }: CommandContext, args: str
     return runtime && goal ? done(goalView(runtime, goal)) : done(NO_GOAL.message, { code: NO_GOAL.code });
   if (!runtime) return refused(NO_GOAL);
   const { store, wording } = runtime;
-  const command = await plan({ session, store, goalTool: wording.goalTool, request });
+  const { protect } = request.options;
+  const unmatched = protect ? await checkProtect(session.ctx.cwd, runtime.recorder, protect) : [];
+  if (unmatched instanceof Refusal) return refused(unmatched);
+  const command = await plan({ session, store, goalTool: wording.goalTool, request, attached: attachments.text });
+  const isNewWording = !(command instanceof Refusal) && (command.type === "startGoal" || attachments.images.length > 0);
+  if (isNewWording && !(store.consider(command) instanceof Refusal)) runtime.loop.attach(attachments.images);
   const decision = command instanceof Refusal ? command : store.dispatch(command);
   if (decision instanceof Refusal) {
     // For cron, a goal that is finished or out of budget is a state, not an error.
     const isState = goal && decision.code === (goal.status === "complete" ? "complete" : "limit_spent");
     return { ...refused(decision), exitStatus: isState ? exitStatusOf(goal) : 1 };
   }
+  if (request.verb === "start") nameSession(session.pi, goal, store.state.goal);
+  if (unmatched.length > 0)
+    session.user.notify(
+      `No file matches --protect ${unmatched.join(", ")} yet, so it only forbids new ones.`,
+      "warning",
+    );
   if (session.ctx.hasUI || request.verb === "pause" || request.verb === "clear")
     return done(CONFIRMATIONS[request.verb], { shown: decision.length > 0 });
   await runtime.untilQuiet();

@@ -1,3 +1,4 @@
+import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { Loader } from "../../effects/runtime/loader.ts";
 import type { Uses } from "../../effects/session/session.ts";
@@ -13,6 +14,8 @@ export interface CommandContext {
   loader: Loader;
   /** Absent in the other modes. */
   terminal: Terminal | undefined;
+  /** The images that came with the command. */
+  takeImages(): ImageContent[];
 }
 
 /** How a command ended. `code` is a stable word for scripts. */

@@ -1,4 +1,5 @@
 import { lazy } from "../../effects/os/lazy.ts";
+import { commandLine } from "../../effects/pi/command-line.ts";
 import type { CommandContext, CommandHandler, Reply } from "./handler.ts";
 
 const loadRun = lazy(() => import("./run.ts"));
@@ -17,7 +18,10 @@ const from =
 const COMMANDS: Record<string, [description: string, run: CommandHandler]> = {
   goal: [
     "Set a goal to work on until it is done, or show, pause, resume, edit or clear it",
-    from(loadGoal, "goalCommand"),
+    async (context, args) => {
+      const images = context.takeImages();
+      return (await loadGoal()).goalCommand(context, args, { images });
+    },
   ],
   subagents: ["Watch and control threads", from(loadThreads, "threadsCommand")],
   weft: ["Weft's log, diff, undo and upkeep", from(loadReports, "weftCommand")],
@@ -39,13 +43,18 @@ export function registerCommands(context: CommandContext): void {
       handler: (args, ctx) => runCommand(name, args, (rest) => run(context, rest, ctx)),
     });
   }
-  // Pi ends a command's name only at a space, so a brief pasted below "/goal" would go to the model as chat.
-  pi.on("input", async ({ text }) => {
-    const isOurs = /^\/goal[\t\r\n]/.test(text) && pi.getCommands().some(({ name }) => name === "goal");
-    if (isOurs)
-      await runCommand("goal", text.slice("/goal".length), async (rest) =>
-        (await loadGoal()).goalCommand(context, rest),
-      );
-    return { action: isOurs ? "handled" : "continue" };
+  // Pi takes it for chat if a brief is pasted below "/goal", or if files or piped text are put before it.
+  let firstPrompt = commandLine().messages[0];
+  pi.on("input", async ({ text, images = [], source }) => {
+    if (source === "extension" && !/^\/goal[\t\r\n]/.test(text)) return { action: "continue" };
+    const typed = firstPrompt && text.endsWith(firstPrompt) ? firstPrompt : text;
+    firstPrompt = undefined;
+    if (!/^\/goal(\s|$)/.test(typed) || !pi.getCommands().some(({ name }) => name === "goal"))
+      return { action: "continue" };
+    const attachments = { text: text.slice(0, -typed.length), images };
+    await runCommand("goal", typed.slice("/goal".length), async (rest) =>
+      (await loadGoal()).goalCommand(context, rest, attachments),
+    );
+    return { action: "handled" };
   });
 }

@@ -13,7 +13,7 @@ export const WEFT_ACTIONS: Record<string, { takes?: string; meaning: string; run
     meaning: "What happened, what it cost and what to do next",
     run: async ({ session, loader: { runtime } }) =>
       done(
-        (runtime && (await loadLog()).logText(runtime.store, session.ctx.sessionManager)) ||
+        (runtime && (await (await loadLog()).logText(session.ctx, runtime))) ||
           "Nothing has happened on this branch yet.",
       ),
   },

@@ -4,6 +4,7 @@ import { join, relative, resolve } from "node:path";
 import type { Store } from "../../effects/log/store.ts";
 import { isInside, repositoryRoot } from "../../effects/os/paths.ts";
 import type { Uses } from "../../effects/session/session.ts";
+import { checklistOf } from "../../reducers/goal/checklist.ts";
 import { formatDuration } from "../../reducers/text.ts";
 import { type FooterData, footerLines } from "../views/footer.ts";
 import { headerLines } from "../views/header.ts";
@@ -78,7 +79,9 @@ function goalBadge(store: Store | undefined): FooterData["goal"] {
     verifying: " verifying",
     wrappingUp: " wrapping up",
   }[goal.phase ?? "working"];
-  return { text: `goal${phase} ${formatDuration(store.spend().timeMs)}`, color: "accent" };
+  const checklist = checklistOf(goal.notes);
+  const count = checklist ? ` ${checklist.done}/${checklist.total}` : "";
+  return { text: `goal${phase}${count} ${formatDuration(store.spend().timeMs)}`, color: "accent" };
 }
 
 export function showFooter(

@@ -15,7 +15,8 @@ import type { ThreadSources } from "../views/thread-text.ts";
 import { cardOf } from "./cards.ts";
 
 /** Transitions that the model's own tool rows do not tell already. */
-const ANNOUNCED = /^goal\.(started|edited|resumed|options_changed|backed_off|paused|blocked|completed|cleared)$/;
+const ANNOUNCED =
+  /^goal\.(started|edited|resumed|options_changed|wait_requested|spaced_out|backed_off|paused|blocked|completed|cleared)$/;
 const COLLAPSED_THREADS = 8;
 
 /** The threads of a tool row, if the call has any. */

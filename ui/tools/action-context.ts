@@ -43,7 +43,6 @@ export interface Result {
   range?: Range;
   /** The action only looked. */
   looked?: boolean;
-  patient?: boolean;
 }
 
 export type Action = (context: ActionContext) => Result | Refusal | Promise<Result | Refusal>;

@@ -2,6 +2,7 @@ import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
 import { lazy } from "../../effects/os/lazy.ts";
 import { withoutControls } from "../../effects/os/text.ts";
 import { oncePerSession, type Uses } from "../../effects/session/session.ts";
+import { LIMITS } from "../../reducers/limits.ts";
 import { oneLine } from "../../reducers/text.ts";
 import { customDialog } from "../views/custom-dialog.ts";
 import type { Choice, Question } from "../views/question-picker.ts";
@@ -61,5 +62,11 @@ export async function ask(
     details.status === "answered"
       ? `The user ${details.custom ? "wrote" : "chose"}: ${details.answer}`
       : NO_ANSWER[details.status];
-  return { content: [{ type: "text", text }], details, isError: details.status === "unavailable" };
+  // A reviewer and a compaction get the answer without the call.
+  const asked = details.status === "answered" && { question: oneLine(question.question, LIMITS.noteChars) };
+  return {
+    content: [{ type: "text", text }],
+    details: { ...details, ...asked },
+    isError: details.status === "unavailable",
+  };
 }

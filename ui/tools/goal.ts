@@ -1,13 +1,17 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { Type } from "typebox";
+import { type Static, Type } from "typebox";
+import { editsOf } from "../../effects/goal/review.ts";
 import { receiptFor } from "../../effects/log/facts.ts";
 import type { Store } from "../../effects/log/store.ts";
 import { until } from "../../effects/log/until.ts";
+import { unlessAborted } from "../../effects/os/batches.ts";
 import type { ParentLoop } from "../../effects/parent/loop.ts";
 import type { Wording } from "../../effects/parent/report-text.ts";
+import type { Services } from "../../effects/supervisor/services.ts";
+import { recordedFiles } from "../../machines/checkpoint/find.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { CLAIM_STATUSES, type ClaimCommand } from "../../machines/goal/decide-claim.ts";
-import type { State } from "../../machines/state.ts";
+import type { Goal, State } from "../../machines/state.ts";
 import { activeGoal, type OutboxMessage, unmergedThreads } from "../../machines/state.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { nameList } from "../../reducers/text.ts";
@@ -15,33 +19,86 @@ import { nameList } from "../../reducers/text.ts";
 interface Answer {
   accepted: boolean;
   text: string;
+  endsTurn?: boolean;
   messages?: OutboxMessage[];
 }
 
-function accepted(status: string, state: State): Answer {
+interface Parts {
+  store: Store;
+  loop: ParentLoop;
+  services: Pick<Services, "admitPoll" | "recorded">;
+  wording: Wording;
+}
+
+const PARAMETERS = Type.Object({
+  status: Type.Enum(CLAIM_STATUSES, { type: "string" }),
+  evidence: Type.String({ description: "Proof, notes (max 4000 chars) or reason" }),
+  seconds: Type.Optional(Type.Number({ description: "Longest wait; default 3600" })),
+  until: Type.Optional(Type.String({ description: "Shell command, polled until it exits 0" })),
+});
+
+const DESCRIPTION = `complete: all of the goal is done and checked.
+working: saves your notes (done, left, failed; a - [ ] checklist), which outlive compaction.
+waiting: ends your turn and waits for free; never sleep or poll.
+blocked: only the user can help. paused: the user asked.`;
+
+function closing(status: string, state: State): Answer {
   const unmerged = unmergedThreads(state).map(({ name }) => name);
   const rest = unmerged.length > 0 ? ` Say that the work of ${nameList(unmerged)} is not merged.` : "";
+  const edits =
+    state.goal && status === "complete" && editsOf(state.goal).length > 0 ? " Say how you changed the check." : "";
   return {
     accepted: true,
-    text: `The goal is ${status}. Give the user a short closing message, without further tool calls.${rest}`,
+    text: `The goal is ${status}. Give the user a short closing message, without further tool calls.${rest}${edits}`,
   };
 }
 
+function answerToBlocker(goal: Goal | undefined): string {
+  if (goal?.status === "blocked") return "The goal is blocked, and waits for the user.";
+  const count = `${goal?.blocker?.turns} of ${LIMITS.blockerTurns}`;
+  return `Not blocked yet: this is turn ${count}. Look for another way, or do a part that is not blocked. If there is none, report blocked again.`;
+}
+
+async function commandFor(
+  { store, loop, services }: Parts,
+  callId: string,
+  { status, evidence, seconds, until: polled }: Static<typeof PARAMETERS>,
+  signal: AbortSignal | undefined,
+): Promise<ClaimCommand | Refusal> {
+  // Some models fill in every field.
+  const until = status === "waiting" ? polled?.trim() || undefined : undefined;
+  const command: ClaimCommand = {
+    type: "claim",
+    status,
+    evidence,
+    until,
+    seconds: until ? seconds || undefined : seconds,
+  };
+  const trial = store.consider(command);
+  if (until && !(trial instanceof Refusal)) {
+    const admitted = await services.admitPoll(until, callId);
+    return admitted instanceof Refusal ? admitted : { ...command, until: admitted };
+  }
+  const comparesFiles = status === "blocked" || (status === "complete" && !!store.state.goal?.objections.length);
+  if (comparesFiles) await unlessAborted(services.recorded(true), signal);
+  return { ...command, files: recordedFiles(store.state) ?? `progress ${loop.progressCount}` };
+}
+
 async function claim(
-  store: Store,
-  loop: ParentLoop,
-  command: ClaimCommand & { type: "claim" },
+  { store, loop }: Parts,
+  command: ClaimCommand | Refusal,
   signal: AbortSignal | undefined,
 ): Promise<Answer> {
+  if (command instanceof Refusal) return { accepted: false, text: command.message };
   const decision = store.dispatch(command);
   if (decision instanceof Refusal) return { accepted: false, text: decision.message };
-  if (decision.some(({ type }) => type === "goal.blocker_claimed")) {
-    const count = `${store.state.goal?.blocker?.turns} of ${LIMITS.blockerTurns}`;
-    const text = `Not blocked yet: this is turn ${count} with this blocker. Look for another way. If there is none, end your turn, and on the next report it again in exactly the same words.`;
-    return { accepted: false, text };
-  }
+  const { status } = command;
+  if (status === "working") return { accepted: true, text: "Noted." };
+  if (status === "blocked") return { accepted: true, text: answerToBlocker(store.state.goal), endsTurn: true };
+  if (status === "waiting") return { accepted: true, text: "Your turn has ended. You will be woken.", endsTurn: true };
+
   await until(store, ({ goal }) => goal?.phase !== "verifying", { signals: [signal] });
-  if (store.state.goal?.status === command.status) return accepted(command.status, store.state);
+  if (store.state.goal?.status === status) return closing(status, store.state);
   const verdict = signal?.aborted ? undefined : loop.unread().find((message) => message.kind === "verdict");
   if (!verdict)
     return { accepted: false, text: `Verification was cut short. ${store.state.goal?.reason ?? ""}`.trim() };
@@ -50,30 +107,24 @@ async function claim(
 }
 
 /** Registers `goal_update`, and offers it for just as long as a goal is active. */
-export function registerGoalTool(
-  pi: ExtensionAPI,
-  { store, loop, wording: { goalTool } }: { store: Store; loop: ParentLoop; wording: Wording },
-): void {
+export function registerGoalTool(pi: ExtensionAPI, parts: Parts): void {
+  const { store, loop } = parts;
+  const { goalTool } = parts.wording;
   pi.registerTool({
     name: goalTool,
     label: "goal",
-    description:
-      "End the goal. complete: all of the objective is done and checked. blocked: only the user can unblock it. paused: the user asked you to pause.",
-    parameters: Type.Object({
-      status: Type.Enum(CLAIM_STATUSES, { type: "string" }),
-      evidence: Type.String({
-        description: "What you did and how you checked it, or the blocker, or the user's request",
-      }),
-    }),
+    description: DESCRIPTION,
+    parameters: PARAMETERS,
     exposure: "model-only",
     defaultActive: false,
     // Its siblings must have finished before their work is verified.
     executionMode: "sequential",
-    async execute(_id, { status, evidence }, signal) {
-      const terminate = loop.is("lastReply");
-      const { accepted, text, messages = [] } = await claim(store, loop, { type: "claim", status, evidence }, signal);
+    async execute(callId, request, signal) {
+      const isLastReply = loop.is("lastReply");
+      const command = await commandFor(parts, callId, request, signal);
+      const { accepted, text, endsTurn, messages = [] } = await claim(parts, command, signal);
       const details = { statusRead: true, ...receiptFor(messages) };
-      return { content: [{ type: "text", text }], details, isError: !accepted, terminate };
+      return { content: [{ type: "text", text }], details, isError: !accepted, terminate: isLastReply || endsTurn };
     },
   });
 

@@ -1,4 +1,5 @@
 import { Type } from "typebox";
+import { QUESTION_TOOL } from "../../effects/log/names.ts";
 import { lazy } from "../../effects/os/lazy.ts";
 import { freeToolName, type Uses } from "../../effects/session/session.ts";
 
@@ -17,7 +18,7 @@ const Question = Type.Object({
 
 /** Registers the question tool, and returns its name. */
 export function registerQuestionTool(session: Uses<"pi" | "ctx" | "user">): string {
-  const name = freeToolName(session.pi, "question");
+  const name = freeToolName(session.pi, QUESTION_TOOL);
   session.pi.registerTool({
     name,
     label: "question",

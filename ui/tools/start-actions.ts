@@ -1,9 +1,11 @@
+import { checkPriced } from "../../effects/providers/prices.ts";
 import { chooseModel, modelKey, recordedModel } from "../../effects/threads/choose-model.ts";
 import { confirmExpense } from "../../effects/threads/confirm-expense.ts";
 import { newId, planSpawn, type SpawnItem } from "../../effects/threads/plan.ts";
 import { checkDelegation, checkRevival } from "../../effects/threads/preconditions.ts";
 import { Refusal } from "../../machines/decision.ts";
 import type { Thread } from "../../machines/state.ts";
+import { activeGoal } from "../../machines/state.ts";
 import type { ThreadCommand } from "../../machines/thread/decide.ts";
 import { findThread } from "../../machines/thread/find.ts";
 import { doing } from "../views/thread-text.ts";
@@ -21,6 +23,9 @@ function itemsOf(request: ThreadRequest): SpawnItem[] | Refusal {
   const problem = shapes.length === 0 ? "A spawn needs" : `This spawn has ${shapes.join(" and ")}; give only`;
   return new Refusal("bad_shape", `${problem} one of task, tasks and chain, as in ${VALID_CALL}.`);
 }
+
+const checkPricedKey = ({ session, store }: ActionContext, key: string): Refusal | undefined =>
+  checkPriced(activeGoal(store.state)?.options, recordedModel(session, key));
 
 /** Records a spawn or a resume, and answers with the new threads or, if asked to wait, with their reports. */
 async function begin(context: ActionContext, command: ThreadCommand, ids: string[]): Promise<Result | Refusal> {
@@ -55,6 +60,10 @@ export const spawn: Action = async (context) => {
     agentScope: request.agentScope,
   });
   if (threads instanceof Refusal) return threads;
+  const unpriced = (key: string): Refusal | undefined => checkPricedKey(context, key);
+  const refusal = threads.map(({ spec }) => unpriced(spec.model)).find(Boolean);
+  if (refusal) return refusal;
+  for (const { spec } of threads) spec.fallbackModels = spec.fallbackModels.filter((key) => !unpriced(key));
   const sharingWriters = threads.filter(({ spec }) => spec.access === "write" && !spec.worktreeId);
   if ((request.writerConcurrency ?? 1) > 1 && sharingWriters.length > 1) {
     return new Refusal(
@@ -82,6 +91,7 @@ export async function resumeThreads(
     const { thinking } = thread.spec;
     const refusal =
       (await checkRevival(session, thread, !choice)) ??
+      checkPricedKey(context, choice ? modelKey(choice.model) : thread.spec.model) ??
       (choice && caller.byModel
         ? await confirmExpense(session, { ...choice, thinking }, model && { model, thinking }, caller.signal)
         : undefined);

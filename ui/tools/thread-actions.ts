@@ -241,13 +241,11 @@ export async function perform(
     caller,
   });
   if (result instanceof Refusal) return { ok: false, code: result.code, message: result.message };
-  const { text, threads = [], messages = [], looked, patient, range } = result;
+  const { text, threads = [], messages = [], looked, range } = result;
   const details = {
     threadIds: [...new Set(threads.map(({ id }) => id))],
     ...receiptFor(messages),
     statusRead: looked === true,
-    resultVaries: true,
-    patient: looked && patient,
   };
   return { ok: true, code: "ok", message: text, details, range };
 }

@@ -39,6 +39,31 @@ export const FIELDS = {
 
 export type Field = keyof typeof FIELDS;
 
+/** What the model is told of each field. The items of `tasks` and `chain` have the same fields, and go without. */
+const MEANINGS: Partial<Record<Field, string>> = {
+  task: "Full brief: aim, paths, what to report",
+  agent: "A role; none = read-only",
+  name: "Its threadId",
+  system_prompt: "Adds to the role",
+  tools: "Only these",
+  cwd: "Default: yours",
+  model: "Default: yours",
+  thinking: "Level",
+  isolation: "worktree: a copy, with uncommitted work and node_modules, to merge after. Else writers take turns",
+  context: "fork: it also sees this chat",
+  maxRuntimeMs: "Readers only",
+  tasks: "In parallel",
+  chain: "In order; {previous} = prior report",
+  wait: "Block for reports",
+  threadId: "Name or id",
+  all: "All threads",
+  message: "For steer",
+  timeoutMs: "Ends only the wait",
+  force: "Kill mid-tool",
+  offset: "Page start",
+  branch: "Merge into a new branch",
+};
+
 /** Other extensions' spellings. They are understood, and not offered. */
 const UNLISTED: readonly string[] = ["label", "turnBudget", "agentScope", "writerConcurrency"] satisfies Field[];
 
@@ -58,38 +83,36 @@ export const ITEM_KEYS = Object.keys(ITEM_FIELDS) as Field[];
 export const ACTIONS = {
   spawn: {
     fields: [...ITEM_KEYS, "tasks", "chain", "wait", "timeoutMs", "agentScope", "writerConcurrency"],
-    help: "task, or tasks (parallel), or chain (in order; {previous} = prior report). Give agent (a role), or system_prompt and tools; default is read-only. A thread sees only its task unless context is fork. Writers take turns unless isolation is worktree. wait:true returns the reports",
+    help: "one of task, tasks, chain",
     command: { first: "agent", rest: "task", usage: "<role> <task>" },
   },
-  list: { fields: [], help: "takes nothing", command: { usage: "" } },
+  list: { fields: [], help: "all", command: { usage: "" } },
   inspect: { fields: ["threadId"], command: { first: "threadId", usage: "<thread>" }, offers: "any" },
   wait: {
     fields: ["threadId", "all", "timeoutMs"],
-    help: "timeoutMs ends only the wait",
     command: { first: "threadId", rest: "timeoutMs", usage: "[<thread>] [ms]" },
     offers: "open",
   },
   steer: {
     fields: ["threadId", "message"],
-    help: "message; also answers a question",
+    help: "also answers a question",
     command: { first: "threadId", rest: "message", usage: "<thread> <message>" },
     offers: "open",
   },
   interrupt: {
     fields: ["threadId", "all", "force"],
-    help: "force kills",
     command: { first: "threadId", usage: "<thread | all> [--force]" },
     offers: "open",
   },
   collect: {
     fields: ["threadId", "all", "offset"],
-    help: "re-read a report, from offset",
+    help: "re-read a report",
     command: { first: "threadId", rest: "offset", usage: "<thread | all> [offset]" },
     offers: "finished",
   },
   resume: {
     fields: ["threadId", "all", "wait", "timeoutMs", "task", "model"],
-    help: "continue a finished thread; optional task, model",
+    help: "an ended thread; optional task, model",
     command: { first: "threadId", rest: "task", usage: "<thread | all> [task]" },
     offers: "finished",
   },
@@ -101,13 +124,13 @@ export const ACTIONS = {
   },
   merge: {
     fields: ["threadId", "branch"],
-    help: "applies a worktree to the files, uncommitted; with branch, makes that new branch instead",
+    help: "applies a worktree to your files, commits nothing",
     command: { first: "threadId", usage: "<thread> [--branch <name>]" },
     offers: "mergeable",
   },
   close: {
     fields: ["threadId", "all"],
-    help: "dismiss",
+    help: "drops the report; keeps unmerged work",
     command: { first: "threadId", usage: "<thread | all>" },
     offers: "finished",
   },
@@ -142,13 +165,18 @@ function schemaOf(kind: FieldKind): object {
   return { type: { text: "string", prose: "string", flag: "boolean", amount: "number" }[kind] };
 }
 
-function objectSchema(fields: Record<string, FieldKind>): object {
+function objectSchema(fields: Record<string, FieldKind>, meanings: Partial<Record<string, string>> = {}): object {
   const listed = Object.entries(fields).filter(([key]) => !UNLISTED.includes(key));
-  return { type: "object", properties: Object.fromEntries(listed.map(([key, kind]) => [key, schemaOf(kind)])) };
+  return {
+    type: "object",
+    properties: Object.fromEntries(
+      listed.map(([key, kind]) => [key, { ...schemaOf(kind), ...(meanings[key] && { description: meanings[key] }) }]),
+    ),
+  };
 }
 
 /** One flat object with typed fields and string enums: several providers reject anything richer. */
-export const requestSchema = (): object => objectSchema({ action: ACTION_NAMES, ...FIELDS });
+export const requestSchema = (): object => objectSchema({ action: ACTION_NAMES, ...FIELDS }, MEANINGS);
 
 export function toolDescription(): string {
   const targetOf = (action: ActionName): string =>
@@ -157,9 +185,9 @@ export function toolDescription(): string {
   const listed = (actions: ActionName[]): string =>
     actions.map((action) => (specOf(action).help ? `${action} (${specOf(action).help})` : action)).join("; ");
   return [
-    "Run child agents (threads). They work in the background and their reports wake you: end your turn rather than poll.",
+    "Run child agents (threads) in the background. Their reports wake you: end your turn, do not poll.",
     ...none.map((action) => `${action}: ${specOf(action).help}.`),
-    `With threadId (id or name): ${listed(threadId)}.`,
+    `With threadId: ${listed(threadId)}.`,
     `With threadId or all:true: ${listed(all)}.`,
   ].join("\n");
 }

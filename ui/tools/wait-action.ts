@@ -28,7 +28,6 @@ export async function waitFor(
   const stillOpen = (): Thread[] => openThreads(store.state).filter(({ id }) => ids.has(id));
   caller.showThreads?.([...ids]);
   if (caller.byModel && request.action === "wait") store.dispatch({ type: "repeatQuestions" });
-  const since = store.clock.now();
   const ending = await until(store, (state) => !worthWaiting(state, stillOpen()) || needsAttention(state), {
     signals: [caller.signal, userInput],
     timeoutMs: request.timeoutMs ?? defaultMs,
@@ -60,6 +59,5 @@ export async function waitFor(
     threads,
     messages,
     looked: true,
-    patient: store.clock.now() - since >= LIMITS.patientWaitMs,
   };
 }

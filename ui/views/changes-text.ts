@@ -23,7 +23,7 @@ export async function changedFiles({ store, from, to }: Range): Promise<ChangedF
   }));
 }
 
-function totalsOf(files: ReadonlyArray<{ added: number; removed: number }>): string {
+export function totalsOf(files: ReadonlyArray<{ added: number; removed: number }>): string {
   const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
   return `${plural(files.length, "file")}, ${formatLines({ added: sum("added"), removed: sum("removed") })}`;
 }

@@ -1,7 +1,9 @@
 import type { Store } from "../../effects/log/store.ts";
 import type { Goal } from "../../machines/state.ts";
+import { checklistOf } from "../../reducers/goal/checklist.ts";
+import type { CheckEdit } from "../../reducers/goal/events.ts";
 import { GOAL_LIMITS, summarizeOptions } from "../../reducers/goal/options.ts";
-import { clip, formatDuration, indented } from "../../reducers/text.ts";
+import { clip, formatDuration, indented, nameList, oneLine } from "../../reducers/text.ts";
 import type { Spend } from "../../reducers/usage.ts";
 import type { ThreadSources } from "./thread-text.ts";
 import { threadLine } from "./thread-text.ts";
@@ -14,7 +16,8 @@ const PHASES = {
 };
 
 /** A goal's state in a word or three. */
-function goalState({ status, phase, retryAt = 0 }: Goal, now: number): string {
+function goalState({ status, phase, wait, retryAt = 0 }: Goal, now: number): string {
+  if (wait) return `waiting, ${formatDuration(wait.until - now)} at most`;
   if (phase === "backingOff") return `retry in ${formatDuration(retryAt - now)}`;
   return phase ? PHASES[phase] : status;
 }
@@ -32,12 +35,38 @@ function spendText({ options: { limits } }: Goal, spend: Spend): string {
   ].join(" · ");
 }
 
+export const editList = ({ edits = [], editCount }: { edits?: readonly CheckEdit[]; editCount: number }): string =>
+  nameList(
+    edits.map(({ path, change }) => `${path} (${change})`),
+    editCount,
+  );
+
+/** What a complete goal has passed. */
+export function groundsOf({ options, lastCheck, claim }: Goal): string {
+  const check = options.verify !== undefined && lastCheck?.passed ? lastCheck : undefined;
+  return [
+    options.verify !== undefined && "check passed",
+    check && !check.edits && "edits to the check were not watched",
+    check?.editCount && `${claim?.reviewerId ? "" : "unreviewed "}edits to the check: ${editList(check)}`,
+    claim?.reviewerId && options.review !== false && "reviewer agreed",
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
 /** The goal's state, its reason and its spend. */
 export function goalSummary(store: Store, goal: Goal, objectiveChars: number): string {
+  const checklist = checklistOf(goal.notes);
+  const grounds = goal.status === "complete" && groundsOf(goal);
   const lines = [
-    clip(goal.objective, objectiveChars),
+    clip(goal.title, objectiveChars),
+    goal.wait?.reason &&
+      `Waits for: ${goal.wait.reason}${goal.wait.command ? ` (until \`${oneLine(goal.wait.command, 200)}\`)` : ""}`,
+    checklist &&
+      `Checklist: ${checklist.done}/${checklist.total}${checklist.next ? `, next: ${oneLine(checklist.next, 200)}` : ""}`,
     goal.reason && `Reason: ${goal.reason}`,
     goal.status === "complete" && `Evidence: ${goal.evidence}`,
+    grounds && `Verified: ${grounds}`,
     `Spent: ${spendText(goal, store.spend())}`,
     ...summarizeOptions(goal.options),
     store.readOnly,
@@ -50,7 +79,8 @@ export function goalView(sources: ThreadSources, goal: Goal): string {
   const threads = [...sources.store.state.threads.values()].filter((thread) => thread.goalId === goal.id);
   const lines = threads.slice(-20).map((thread) => indented(threadLine(sources, thread)));
   return [
-    goalSummary(sources.store, goal, goal.objective.length),
+    goalSummary(sources.store, goal, goal.title.length),
+    ...(goal.notes ? [`Notes\n${indented(goal.notes)}`] : []),
     ...(lines.length > 0 ? [`Threads (${threads.length})`, ...lines] : []),
   ].join("\n");
 }

@@ -1,35 +1,29 @@
+import { contentText } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { goalsChanges } from "../../effects/files/history.ts";
+import type { Recorder } from "../../effects/files/recorder.ts";
+import { findEdits } from "../../effects/goal/check-edits.ts";
 import { toLogEntry } from "../../effects/log/facts.ts";
 import type { Store } from "../../effects/log/store.ts";
-import { isOpen, type State, type Thread, unmergedThreads } from "../../machines/state.ts";
+import type { Goal, State, Thread } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
-import { clip, formatCost, formatTokens, indented, plural } from "../../reducers/text.ts";
-import { goalSummary } from "./goal-text.ts";
-import { narrate } from "./narrate.ts";
+import { activatesGoal, stopsGoal } from "../../reducers/goal/events.ts";
+import { clip, formatCost, formatLines, formatTokens, indented, plural, shownPath } from "../../reducers/text.ts";
+import { changedFiles, totalsOf } from "./changes-text.ts";
+import { editList, goalSummary } from "./goal-text.ts";
+import { nextSteps, unmergedLines } from "./next-steps.ts";
+import { timeline } from "./timeline.ts";
 
-const SHOWN_EVENTS = 300;
-const SHOWN_THREADS = 100;
+const SHOWN_THREADS = 30;
+const SHOWN_FILES = 12;
+const WRAP_UP_CHARS = 1500;
+
+type Section = [title: string, lines: string[]];
+type Context = Pick<ExtensionContext, "cwd" | "sessionManager">;
 
 const eventsOf = (entry: SessionEntry): WeftEvent[] =>
   toLogEntry(entry).facts.flatMap((fact) => (fact.kind === "events" ? fact.events : []));
 const fileList = (files: Iterable<string>): string => clip([...new Set(files)].join(", "), 1000);
-
-function timeline(events: readonly WeftEvent[], state: State): string[] {
-  const lines: string[] = [];
-  let laterDay: string | undefined;
-  let shown = 0;
-  // From the end, so that a long night costs no more to show than a short one.
-  for (const event of events.toReversed()) {
-    const text = narrate(event, state);
-    if (!text) continue;
-    const time = new Date(event.at);
-    if (laterDay && laterDay !== time.toDateString()) lines.push(laterDay);
-    laterDay = time.toDateString();
-    if (shown++ === SHOWN_EVENTS) return ["Earlier events are in the session file.", laterDay, ...lines.reverse()];
-    lines.push(`${time.toTimeString().slice(0, 8)}  ${text}`);
-  }
-  return laterDay ? [laterDay, ...lines.reverse()] : [];
-}
 
 function costs(threads: readonly Thread[], events: readonly WeftEvent[]): string[] {
   const ended = events.filter((event) => "report" in event);
@@ -59,67 +53,99 @@ function parentFiles(branch: readonly SessionEntry[]): string[] {
     );
 }
 
-function nextSteps(state: State, threads: readonly Thread[]): string[] {
-  const { goal } = state;
-  const each = (applies: (thread: Thread) => boolean, step: (name: string) => string): string[] =>
-    threads
-      .filter((thread) => thread.status !== "closed" && applies(thread))
-      .slice(-10)
-      .map(({ name }) => step(name));
-  const unmerged = unmergedThreads(state).filter((thread) => !isOpen(thread));
-  const causes = {
-    limit: "Raise the limit to go on, as in /goal resume --max-cost 10.",
-    overrun: "See to what held up the turn, then /goal resume.",
-    error: "Fix the error above, then /goal resume.",
-    stall: "Say what to try next, or sharpen the objective with /goal edit. Then /goal resume.",
-  } as Partial<Record<string, string>>;
-  const forGoal = {
-    active: "Nothing: the goal is at work. /goal pause stops it.",
-    paused: causes[goal?.pauseCause ?? ""] ?? "/goal resume goes on, together with the goal's interrupted threads.",
-    blocked: "Remove the blocker, then /goal resume.",
-    complete:
-      unmerged.length > 0
-        ? "The goal is complete, but this work is not in the checkout:"
-        : "Look over the changes with /weft diff; the goal needs nothing more.",
-  };
-  const comesBackWithGoal = (thread: Thread): boolean => thread.goalId !== undefined && thread.goalId === goal?.id;
-  return [
-    ...(goal ? [forGoal[goal.status]] : []),
-    ...each(
-      ({ question }) => question !== undefined,
-      (name) => `Answer ${name}: /subagents steer ${name} <answer>`,
-    ),
-    ...unmerged.map(({ name }) => `Unmerged: see /subagents diff ${name}, then /subagents merge ${name}`),
-    ...each(
-      (thread) => thread.report?.cause !== undefined && !comesBackWithGoal(thread),
-      (name) => `Let ${name} go on: /subagents resume ${name}`,
-    ),
-  ];
-}
-
-/** The story of this branch, from the log alone. */
-export function logText(store: Store, reader: Pick<ExtensionContext["sessionManager"], "getBranch">): string {
-  store.sync();
-  const { state } = store;
-  const branch = reader.getBranch();
-  const events = branch.flatMap(eventsOf);
-  const threads = [...state.threads.values()];
-  const threadCost = formatCost(threads.reduce((sum, { usage }) => sum + usage.cost, 0));
-  const changed = [
+/** The names of the changed files, as far as the calls and reports tell. Shell commands do not. */
+function namedFiles(state: State, branch: readonly SessionEntry[], events: readonly WeftEvent[]): Section {
+  const changed = new Set([
     ...parentFiles(branch),
     ...events.flatMap((event) => {
       if (event.type === "worktree.merged") return event.files;
       return "report" in event && !state.threads.get(event.threadId)?.spec.worktreeId ? event.report.files : [];
     }),
-  ];
-  const sections: Array<[string, string[]]> = [
-    ["Timeline", timeline(events, state)],
-    [`Threads: ${threads.length}, for ${threadCost}`, costs(threads, events)],
-    [`Changed: ${plural(new Set(changed).size, "file")}`, changed.length > 0 ? [fileList(changed)] : []],
-    ["Next", nextSteps(state, threads)],
-  ];
-  const parts = sections.flatMap(([title, lines]) =>
-    lines.length > 0 ? [`${title}\n${indented(lines.join("\n"))}`] : [],
+  ]);
+  const gap = state.goal ? ["The files were not recorded, so what shell commands changed is missing here."] : [];
+  return [`Changed: ${plural(changed.size, "file")}`, [...(changed.size > 0 ? [fileList(changed)] : []), ...gap]];
+}
+
+async function recordedChanges({ checkpoints }: State, recorder: Recorder): Promise<Section> {
+  const files = await changedFiles(await goalsChanges(recorder.scanner.store, checkpoints));
+  const largest = files.toSorted((a, b) => b.added + b.removed - a.added - a.removed).slice(0, SHOWN_FILES);
+  const width = Math.min(60, Math.max(0, ...largest.map(({ path }) => path.length)));
+  const rows = files
+    .filter((file) => largest.includes(file))
+    .map(
+      (file) =>
+        `${shownPath(file.path).padEnd(width)}  ${formatLines(file)}${file.status === "modified" ? "" : `, ${file.status}`}`,
+    );
+  const rest = files.length > rows.length ? [`and ${files.length - rows.length} more: /weft diff`] : [];
+  return files.length > 0 ? [`Changed: ${totalsOf(files)}`, [...rows, ...rest]] : ["Changed", ["No file."]];
+}
+
+/** The last that the model said in the goal's last turn, or in the reply that closed it. */
+function lastWords(branch: readonly SessionEntry[], goal: Goal): string[] {
+  const lastWith = (fits: (event: WeftEvent) => boolean): number =>
+    branch.findLastIndex((entry) => eventsOf(entry).some(fits));
+  const stop = goal.status === "active" ? branch.length : lastWith(stopsGoal);
+  const chat = branch.findIndex(
+    (entry, index) => index > stop && entry.type === "message" && entry.message.role === "user",
   );
-  return [...(state.goal ? [goalSummary(store, state.goal, 400)] : []), ...parts].join("\n\n");
+  const words = branch
+    .slice(lastWith(activatesGoal) + 1, chat < 0 ? undefined : chat)
+    .map((entry) =>
+      entry.type === "message" && entry.message.role === "assistant" ? contentText(entry.message.content).trim() : "",
+    )
+    .findLast(Boolean);
+  return words ? [clip(words, WRAP_UP_CHARS)] : [];
+}
+
+async function checkLines(ctx: Context, state: State, recorder: Recorder, goal: Goal): Promise<string[]> {
+  const { lastCheck, options } = goal;
+  if (options.verify === undefined) return [];
+  const { edits } = await findEdits(ctx, state, recorder);
+  const result = lastCheck ? (lastCheck.passed ? "✓ It last passed." : `✗ ${lastCheck.summary}`) : "It has not run.";
+  if (!edits) return [result, "Edits to the check were not watched."];
+  return [
+    result,
+    edits.length > 0
+      ? `Edits to the check: ${editList({ edits, editCount: edits.length })}`
+      : "Its files are untouched.",
+  ];
+}
+
+/** The story of this branch. It ends on where things stand, since that is what stays on the screen. */
+export async function logText(
+  ctx: Context,
+  { store, recorder }: { store: Store; recorder: Recorder },
+): Promise<string> {
+  await recorder.settled();
+  store.sync();
+  const { state, ledger } = store;
+  const { goal } = state;
+  const branch = ctx.sessionManager.getBranch();
+  const events = branch.flatMap(eventsOf);
+  const threads = [...state.threads.values()];
+  const spend = store.spend();
+  const threadCost = formatCost(threads.reduce((sum, { usage }) => sum + usage.cost, 0));
+  const latest = threads.length > SHOWN_THREADS ? `; the latest ${SHOWN_THREADS}` : "";
+  const recorded =
+    state.checkpoints.length > 0 ? await recordedChanges(state, recorder).catch(() => undefined) : undefined;
+  const shares = (cost: number): string =>
+    `${formatCost(spend.cost - cost)} by the parent, ${formatCost(cost)} by threads`;
+  const text = (...sections: Section[]): string[] =>
+    sections.flatMap(([title, lines]) => (lines.length > 0 ? [`${title}\n${indented(lines.join("\n"))}`] : []));
+  return [
+    ...text(
+      ["Timeline", timeline(branch, state)],
+      [`Threads: ${threads.length}, for ${threadCost}${latest}`, costs(threads, events)],
+    ),
+    ...(goal ? [goalSummary(store, goal, 400)] : []),
+    ...text(
+      ["Notes", goal?.notes ? [goal.notes] : []],
+      ["The model's last words", goal ? lastWords(branch, goal) : []],
+      recorded ?? namedFiles(state, branch, events),
+      ["Check", goal ? await checkLines(ctx, state, recorder, goal) : []],
+      ["Unmerged", unmergedLines(state)],
+      [`Cost: ${formatCost(spend.cost)}`, goal ? [shares(ledger.threadCostOf(goal.id))] : []],
+      ["Next", nextSteps(state, spend)],
+    ),
+  ].join("\n\n");
 }

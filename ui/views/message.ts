@@ -4,7 +4,7 @@ import type { MessageDetails, MessageSummary } from "../../effects/parent/messag
 import { gist, plainLine } from "./lines.ts";
 import { lookOf, markdownLines } from "./thread-card.ts";
 
-const FENCE_LINE = /^<\/?(report|partial_report|question|note|call|objective)>$/gm;
+const FENCE_LINE = /^<\/?(report|partial_report|question|note|call|objective|notes|user_messages|output)>$/gm;
 
 function summaryLine({ kind, name, status, excerpt }: MessageSummary, theme: Theme): string {
   const phase = ({ question: "asking", stuck: "stopping", note: "working", report: undefined } as const)[kind];
@@ -16,6 +16,10 @@ const TOPICS = {
   objective: "the objective is put before the model",
   verdict: "the model is told why its claim was refused",
   wrapUp: "the model is asked to wrap up",
+  stall: "the model is warned that it makes no progress",
+  wait: "the wait is over",
+  options: "the model is told the new options",
+  limit: "the model is told that a limit is near",
 };
 
 /** An automatic message to the model: a line for each thing in it or, expanded, its words. */

@@ -1,6 +1,7 @@
 import type { State } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import { formatDuration, nameList, oneLine, plural } from "../../reducers/text.ts";
+import { editList, groundsOf } from "./goal-text.ts";
 
 /** One event in a person's words, after a sign: ▸ begins, ✓ succeeds, ✗ fails, ■ stops, ? asks, ↻ retries, · else. */
 export function narrate(event: WeftEvent, state: State): string | undefined {
@@ -15,13 +16,25 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
         : "";
   switch (event.type) {
     case "goal.started":
-      return `▸ Goal started: ${short(event.objective)}`;
+      return `▸ Goal started: ${short(event.title ?? event.objective)}`;
     case "goal.edited":
-      return `▸ Objective changed: ${short(event.objective)}`;
+      return `▸ Objective changed: ${short(event.title ?? event.objective)}`;
     case "goal.resumed":
       return "▸ Goal resumed";
     case "goal.slept":
       return "· Goal waits for its threads";
+    case "goal.wait_requested": {
+      const until = event.command ? `, until \`${short(event.command)}\` succeeds` : "";
+      return `· Goal waits up to ${formatDuration(event.until - event.at)}${until}: ${short(event.reason)}`;
+    }
+    case "goal.spaced_out":
+      return `· Only waiting, so the next turn comes in ${formatDuration(event.until - event.at)}`;
+    case "goal.suspended":
+      return `· Pi was stopped or the machine asleep for ${formatDuration(event.ms)}`;
+    case "goal.limit_neared":
+      return `· ${event.details}`;
+    case "goal.check_passed":
+      return `✓ Check passed${event.editCount > 0 ? `, with edits to it: ${short(editList(event))}` : ""}`;
     case "goal.backed_off":
       return `↻ Goal retries in ${formatDuration(event.until - event.at)}: ${short(event.cause)}`;
     case "goal.blocker_claimed":
@@ -37,9 +50,8 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "goal.blocked":
       return `✗ Goal blocked: ${oneLine(event.evidence, 300)}`;
     case "goal.completed": {
-      const { verify, review } = state.goal?.id === event.goalId ? state.goal.options : { verify: "", review: false };
-      const passed = [verify && "check passed", review && "reviewer agreed"].filter(Boolean).join(", ");
-      return `✓ Goal complete${passed && ` (${passed})`}: ${oneLine(event.evidence, 300)}`;
+      const grounds = state.goal?.id === event.goalId && state.goal.status === "complete" ? groundsOf(state.goal) : "";
+      return `✓ Goal complete${grounds && ` (${grounds})`}: ${oneLine(event.evidence, 300)}`;
     }
     case "goal.cleared":
       return "■ Goal cleared";
@@ -85,7 +97,7 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "worktree.merge_refused":
       return `✗ ${name}'s merge was refused: ${short(event.reason)}`;
     case "goal.options_changed":
-      return "▸ Options changed; verification goes on";
+      return "▸ Options changed";
     case "worktree.branched":
       return `✓ ${name}'s work became the branch ${short(event.branch)}`;
     case "checkpoint.missed":
@@ -101,6 +113,8 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "thread.moved":
     case "goal.turn_ended":
     case "goal.woke":
+    case "goal.noted":
+    case "thread.suspended":
     case "goal.review_started":
     case "goal.spend_carried":
     case "thread.started":

@@ -1,0 +1,64 @@
+// What the model reads about its goal.
+
+import type { Goal, NoticeMessage, ObjectiveMessage } from "../../machines/state.ts";
+import { GOAL_LIMITS } from "../../reducers/goal/options.ts";
+import { SPEND_KEYS } from "../../reducers/usage.ts";
+import { GOAL_MARK } from "../log/names.ts";
+import type { Wording } from "./report-text.ts";
+
+export const automatic = (text: string): string => `${GOAL_MARK}, automatic] ${text}`;
+
+export const continuation = ({ goalTool }: Wording): string =>
+  automatic(`The goal is still open. Keep working, or call ${goalTool}.`);
+
+export const WRAP_UP = automatic(
+  "A limit is spent, so the goal pauses after this reply. Call no tools. Say what is done, what is left and what should come next.",
+);
+
+export const stallWarning = ({ goalTool }: Wording): string =>
+  automatic(
+    `You are making no progress: no file has changed and no new call has succeeded. Once more, and the goal is paused. Try something else. To wait for something, do not poll: call ${goalTool} with status waiting, and seconds or until. If only the user can help, report blocked.`,
+  );
+
+/** What completion takes, and what the goal may spend. */
+function terms({ options: { verify, review, protect, limits } }: Goal): string {
+  const bounds = SPEND_KEYS.flatMap((key) => {
+    const { noun, format } = GOAL_LIMITS[key];
+    return limits[key] === undefined ? [] : [`${noun} limit ${format(limits[key])}`];
+  });
+  return [
+    verify && `Completion is accepted only if this succeeds: ${verify}`,
+    verify &&
+      review !== false &&
+      "A reviewer must approve any edit to its existing tests, fixtures, scripts or configuration.",
+    review && "A reviewer compares your changes with the objective before the goal completes.",
+    protect && `Leave these files as they are, or completion is refused: ${protect.join(", ")}`,
+    bounds.length > 0 && `The goal pauses at its ${bounds.join(", or its ")}. Threads count too.`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+const rules = ({ goalTool }: Wording): string =>
+  `Work until all of it is done; do not narrow it. The user may be away, so decide what you can yourself. Prose does not end a goal: when you have checked the result, call ${goalTool} with status complete and the evidence. On long work, keep a checklist with status working. While the goal's threads run, end your turn: their reports wake you.`;
+
+export function objectiveText(goal: Goal, occasion: ObjectiveMessage["occasion"], wording: Wording): string {
+  const objective = `<objective>\n${goal.objective}\n</objective>`;
+  if (goal.status !== "active")
+    return automatic(`This goal is ${goal.status}. Leave it until the user resumes it.\n${objective}`);
+  const opening = {
+    started: `${GOAL_MARK} ${goal.id}] The user has set a goal.`,
+    changed: automatic("The user has resumed the goal. This wording replaces any earlier one."),
+    compacted: automatic("The conversation was compacted. The user's goal stands."),
+  }[occasion];
+  return [opening, objective, rules(wording), terms(goal)].filter(Boolean).join("\n");
+}
+
+export function noticeText(goal: Goal, { about, text }: NoticeMessage): string {
+  const advice = {
+    wait: "",
+    options: `\n${terms(goal)}`,
+    limit: " Finish what matters most first, leave the files sound, and bring your notes up to date.",
+  }[about];
+  return automatic(`${text}${advice}`.trim());
+}
