@@ -103,7 +103,7 @@ describe("--review", () => {
     const [first, second] = world.model.childRequests();
     expect(first.text).toMatch(/make a and b.*Made both\..*\+made-a/s);
     expect(first.text).not.toContain("earlier.txt");
-    expect([second.step, second.tools]).toEqual([0, ["read", "grep", "find", "ls", "git_read"]]);
+    expect([second.step, second.tools]).toEqual([0, ["read", "grep", "find", "ls", "git_read", "verdict"]]);
     expect(occurrences(world.model.requests.at(-1), "b.txt is missing")).toBe(1);
     expect((await pi.state()).goal).toMatchObject({ status: "complete", usage: { tokens: world.model.tokens - 110 } });
   });

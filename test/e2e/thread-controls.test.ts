@@ -114,7 +114,7 @@ describe("stopping", () => {
   test.each([
     ["a token guard", { maxTokens: 300 }, /maxTokens/, 3],
     ["a cost guard", { maxCost: 0.002 }, /maxCost/, 2],
-    ["repetition", {}, /kept repeating/, 21],
+    ["repetition", {}, /kept repeating/, 7],
   ])("%s stops a child and returns its partial work", async (_name, threads, cause, requests) => {
     const world = await createWorld({ weft: { threads }, child: () => ({ ...look, text: "So far so good." }) });
     const pi = world.start();

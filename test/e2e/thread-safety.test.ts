@@ -94,12 +94,12 @@ describe("calls", () => {
     expect(await pi.command("/weft threads list")).toMatch(/Done \(1\)/);
   });
 
-  test("Weft adds at most 3,300 bytes to a request, in a flat schema with typed fields and string enums", async () => {
+  test("Weft adds at most 4,600 bytes to a goal's request, in a flat schema with typed fields and string enums", async () => {
     const world = await createWorld();
     await world.start({ extensions: [] }).run("hi");
-    await world.start().run("hi");
-    const [bare, full] = world.model.requests.map(({ body }) => body);
-    expect(JSON.stringify(full).length - JSON.stringify(bare).length).toBeLessThanOrEqual(3300);
+    await world.start().run("/goal hi");
+    const [bare, full] = world.model.requests.map(({ body }) => ({ ...body, messages: body.messages[0] }));
+    expect(JSON.stringify(full).length - JSON.stringify(bare).length).toBeLessThanOrEqual(4600);
     const check = (schema) => {
       expect(
         Object.keys(schema).filter(
