@@ -1,6 +1,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { watchContext } from "./effects/context/watch.ts";
 import { lazy } from "./effects/os/lazy.ts";
+import { useAgentDir } from "./effects/os/paths.ts";
+import { agentDirOf } from "./effects/pi/live-session.ts";
 import { keepCommandImages } from "./effects/pi/prompts.ts";
 import { Loader } from "./effects/runtime/loader.ts";
 import { offersThreads, openSession } from "./effects/session/session.ts";
@@ -12,6 +14,7 @@ import { registerThreadTool } from "./ui/tools/threads.ts";
 // Pi transpiles every file that is imported, so whatever a start does not need is loaded at its first use.
 const loadSettingsParser = lazy(() => import("./effects/settings/parse.ts"));
 const loadSystemPrompt = lazy(() => import("./effects/context/system-prompt.ts"));
+const loadRoleList = lazy(() => import("./effects/threads/role-list.ts"));
 const loadHooks = lazy(() => import("./effects/hooks/binding.ts"));
 const loadGoalTool = lazy(() => import("./ui/tools/goal.ts"));
 const loadTerminal = lazy(() => import("./ui/terminal/install.ts"));
@@ -23,6 +26,7 @@ async function readSettings(pi: ExtensionAPI): Promise<Settings> {
 
 /** Wires Weft into one session. Tools are registered only now, when it is known which names are taken. */
 export async function startWeft(pi: ExtensionAPI, ctx: ExtensionContext): Promise<void> {
+  useAgentDir(agentDirOf(pi));
   const settings = await readSettings(pi);
   const session = openSession(pi, ctx, settings);
   const loader = new Loader(session);
@@ -36,7 +40,9 @@ export async function startWeft(pi: ExtensionAPI, ctx: ExtensionContext): Promis
   });
 
   pi.on("before_agent_start", async ({ systemPromptOptions, messageType }) => {
-    await (await loadSystemPrompt()).extendSystemPrompt(session, systemPromptOptions, loader.threadTool);
+    const canDelegate = offersThreads(settings) && systemPromptOptions.selectedTools.includes(loader.threadTool);
+    const roles = canDelegate ? await (await loadRoleList()).roleList(session) : "";
+    await (await loadSystemPrompt()).extendSystemPrompt(session, systemPromptOptions, roles);
     await (await loadHooks()).parentHooks(session).arm(messageType === "user");
   });
   watchContext(session, () => loader.runtime);

@@ -30,6 +30,7 @@ export function decide(state: State, command: Command, context: DecisionContext)
     case "pauseGoal":
     case "resumeGoal":
     case "clearGoal":
+    case "loseAttribution":
       return decideGoal(state, command, context);
     case "endTurn":
     case "failTurn":

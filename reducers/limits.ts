@@ -31,6 +31,8 @@ export const LIMITS = {
   repeatedResponses: 6,
   /** Responses in a row whose calls all fail, repeat or only look. */
   fruitlessResponses: 20,
+  /** Changes of the same size in a row, with no other progress between them. */
+  repeatedChanges: 20,
   /** A turn or a response that spends this long in tools or waiting is patience. */
   patientMs: 10_000,
   /** From this many on, patient turns are spaced out; at the second count, or after that time, they are a stall. */
@@ -59,5 +61,7 @@ export const LIMITS = {
   /** The share of its deadline after which a child is asked to wrap up. */
   wrapUpShare: 0.8,
   waitMs: 10 * 60_000,
+  /** How long another extension's guard may be silent, dialogs aside. */
+  guardMs: 60_000,
   shutdownGraceMs: 10_000,
 } as const;

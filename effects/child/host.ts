@@ -3,24 +3,20 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { LIMITS } from "../../reducers/limits.ts";
 import { killTree } from "../os/processes.ts";
 import { abandonRequests, receiveAnswer, send } from "./channel.ts";
-import { ChildLaunch } from "./launch.ts";
+import { ChildLaunch, TIDY_UP_MS } from "./launch.ts";
 import { settleCredentials } from "./models.ts";
-import { killGroups, pruneGroups, trackProcessGroups } from "./process-groups.ts";
+import { endProcesses, pruneGroups, trackProcessGroups } from "./process-groups.ts";
 import type { Launch, ToHost } from "./protocol.ts";
 import { warmUp } from "./warm-up.ts";
-
-/** How long an extension may take to shut down, or a forced child to write its outcome. */
-const TIDY_UP_MS = 500;
 
 const launches = new Map<string, { child: ChildLaunch; finished: Promise<void> }>();
 let leaving: Promise<never> | undefined;
 
 async function serve(launch: Launch, child: ChildLaunch): Promise<void> {
   const outcome = await child.run();
-  await Promise.race([child.dispose().catch(() => {}), sleep(TIDY_UP_MS)]);
   launches.delete(launch.launchId);
-  // Jobs that a child left in the background end with it. A writer has the host to itself.
-  if (launches.size === 0) killGroups();
+  // Readers share a host, so what their extensions have started ends with the last of them.
+  if (launches.size === 0) endProcesses();
   if (!leaving || outcome.kind === "completed")
     send({ type: "event", launchId: launch.launchId, event: { kind: "ended", outcome } });
 }
@@ -48,7 +44,7 @@ async function leave(): Promise<never> {
   abandonRequests();
   await allFinished(LIMITS.shutdownGraceMs - 2 * TIDY_UP_MS);
   for (const { child } of launches.values()) child.gate.stop("");
-  killGroups();
+  endProcesses();
   await allFinished(TIDY_UP_MS);
   await Promise.race([settleCredentials(), sleep(TIDY_UP_MS)]);
   // The host leads a group too, which holds whatever was started without one.

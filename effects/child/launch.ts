@@ -6,6 +6,7 @@ import type {
   AfterProviderResponseEvent,
   AgentSession,
   AgentSessionEvent,
+  BeforeProviderHeadersEvent,
   Extension,
   SessionManager,
   ToolCallEvent,
@@ -14,25 +15,29 @@ import type {
 import type { LaunchEvent, Outcome } from "../../machines/thread/decide-launch.ts";
 import type { DesiredState } from "../../machines/wanted.ts";
 import { LIMITS } from "../../reducers/limits.ts";
-import { clip } from "../../reducers/text.ts";
+import { clip, nameList, oneLine } from "../../reducers/text.ts";
 import { messageOf } from "../os/text.ts";
-import { afterEachResponse, beforeEachRequest, shutDown } from "../pi/child-session.ts";
-import { requestFromParent, send } from "./channel.ts";
+import { adaptRequests, afterEachResponse, beforeEachRequest, shutDown } from "../pi/child-session.ts";
+import { send } from "./channel.ts";
 import { gitReadTool } from "./git-read.ts";
 import { Meter } from "./meter.ts";
+import { RELAY_API } from "./models.ts";
 import { outcomeOf } from "./outcome.ts";
 import { Pacing } from "./pacing.ts";
+import { endProcesses } from "./process-groups.ts";
 import { ProgressReporter } from "./progress.ts";
 import { type Launch, reportFile, type SavedOutcome, savedOutcomeFile } from "./protocol.ts";
 import { NOTE_PREFIX, ReportBuilder } from "./report-builder.ts";
 import { createChildSession } from "./session.ts";
-import { Steering } from "./steering.ts";
+import { STEER_TYPE, Steering } from "./steering.ts";
 import { ToolGate } from "./tool-gate.ts";
 import { GO_ON, openTranscript, pinnedText, type SteerMark } from "./transcript.ts";
 import { childUi } from "./ui.ts";
 import { verdictTool } from "./verdict.ts";
 import { ChildWorktree } from "./worktree.ts";
 
+/** How long an extension may take to shut down, or a forced child to write its outcome. */
+export const TIDY_UP_MS = 500;
 const PRIVATE = { mode: 0o600 };
 const NO_PROGRESS =
   "You are making no progress: no file has changed and no new call has succeeded. Once more, and you are stopped. Try something else, or report what stands in the way. To wait for something, use one command that waits.";
@@ -101,6 +106,7 @@ export class ChildLaunch {
   async run(): Promise<Outcome> {
     const crash = await this.#work().then(() => undefined, messageOf);
     await Promise.all([this.#progress.finish(), this.#worktree?.finish()]);
+    const notes = await this.#endJobs();
     const missing = this.#missingTools?.length
       ? `These tools did not load in the child: ${this.#missingTools.join(", ")}.`
       : undefined;
@@ -112,6 +118,7 @@ export class ChildLaunch {
       responses: this.#answered,
       stoppedBecause: this.gate.closedBecause,
       crash: missing ?? crash,
+      notes,
     });
     const { transcript, used } = this.#launch;
     const saved: SavedOutcome = {
@@ -130,8 +137,27 @@ export class ChildLaunch {
     return outcome;
   }
 
-  async dispose(): Promise<void> {
-    if (this.#session) await shutDown(this.#session);
+  /** Ends the session and, for a writer, which has the host to itself, its background jobs. Returns what to tell the parent. */
+  async #endJobs(): Promise<string[] | undefined> {
+    const session = this.#session;
+    if (session) await Promise.race([shutDown(session).catch(() => {}), sleep(TIDY_UP_MS)]);
+    const jobs = this.#launch.writingTools.length > 0 ? endProcesses() : [];
+    if (jobs.length === 0) return undefined;
+    const list = nameList(
+      jobs.map((job) => `\`${oneLine(job, 120)}\``),
+      jobs.length,
+      10,
+    );
+    try {
+      session?.sessionManager.appendCustomMessageEntry(
+        STEER_TYPE,
+        `[Automatic] Your background jobs were ended: ${list}`,
+        true,
+      );
+    } catch {
+      // The disk is full. The parent still hears of it.
+    }
+    return [`Its background jobs were ended with it, so they no longer run: ${list}`];
   }
 
   async #work(): Promise<void> {
@@ -145,7 +171,7 @@ export class ChildLaunch {
     }
     // An earlier launch's outcome would be taken for this one's.
     if (soFar.length > 0) rmSync(savedOutcomeFile(launch.transcript), { force: true });
-    await this.#worktree?.setUp(this.#progress, launch.piSettings.shellPath, this.gate.stopped, (text) =>
+    await this.#worktree?.setUp(this.#progress, launch.piSettings, this.gate.stopped, (text) =>
       this.#steering.remind(text),
     );
     this.#progress.begin();
@@ -157,6 +183,10 @@ export class ChildLaunch {
     handlers.set("after_provider_response", [
       async (event) => void this.#noteHeaders(event as AfterProviderResponseEvent),
     ]);
+    handlers.set("before_provider_headers", [
+      (event) =>
+        this.gate.guards.addHeaders((event as BeforeProviderHeadersEvent).headers, session.model?.api === RELAY_API),
+    ]);
     const session = await createChildSession(launch, manager, handlers, [
       gitReadTool,
       this.#steering.askParentTool(),
@@ -164,6 +194,7 @@ export class ChildLaunch {
     ]);
     this.#session = session;
     session.subscribe((event) => this.#observe(event));
+    adaptRequests(session, (options) => this.gate.guards.adapt(options));
     afterEachResponse(session, (message, results) => this.#afterTurn(message, results));
     beforeEachRequest(session, async (messages) => {
       await this.#beforeRequest(session);
@@ -184,8 +215,7 @@ export class ChildLaunch {
     if (!this.#last) chmodSync(this.#launch.transcript, PRIVATE.mode);
     if (this.#delay) await sleep(this.#delay.ms, undefined, this.#delay.end).catch(() => {});
     this.#delay = undefined;
-    // A parent that is stopped could not count what this costs. Its answer comes after any stop that it has decided.
-    if (this.#last) await requestFromParent(this.#launch.threadId, { kind: "mayRequest" }, this.gate.stopped);
+    if (this.#last) await this.gate.guards.beforeRequest();
     await this.#hold?.promise;
     this.#missingTools ??= this.#launch.tools.filter((tool) => !session.getActiveToolNames().includes(tool));
     if (this.#missingTools.length > 0) throw new Error("A tool is missing.");

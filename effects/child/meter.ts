@@ -1,4 +1,4 @@
-import { formatCost, formatTokens } from "../../reducers/text.ts";
+import { formatCost, formatTokens, plural } from "../../reducers/text.ts";
 import { usageOf } from "../log/facts.ts";
 import type { Charge } from "../log/store.ts";
 import { send } from "./channel.ts";
@@ -28,7 +28,8 @@ export class Meter {
 
   get spentLimit(): string | undefined {
     const { turns, tokens, cost } = this.#launch.limits;
-    if (turns && this.#used.turns >= turns) return `Its turnBudget of ${turns} is spent.`;
+    if (turns && this.#used.turns >= turns)
+      return `Its limit of ${plural(turns, "response")} (turnBudget or maxTurns) is spent.`;
     if (tokens && this.#used.tokens >= tokens) return `It reached threads.maxTokens (${formatTokens(tokens)}).`;
     if (cost && this.#used.cost >= cost) return `It reached threads.maxCost (${formatCost(cost)}).`;
     return undefined;

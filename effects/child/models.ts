@@ -13,7 +13,12 @@ import { ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { requestFromParent } from "./channel.ts";
 import type { HostConfig } from "./protocol.ts";
 
-const RELAY_API = "weft-relay";
+export const RELAY_API = "weft-relay";
+
+/** In a request's options: whose it is. */
+export interface Relayed {
+  threadId?: string;
+}
 
 let direct: Promise<ModelRuntime> | undefined;
 const relays = new Map<string, Promise<ModelRuntime>>();
@@ -22,7 +27,7 @@ const relays = new Map<string, Promise<ModelRuntime>>();
 function relayStream(
   model: Model<Api>,
   context: TranscriptContext,
-  options: SimpleStreamOptions = {},
+  options: SimpleStreamOptions & Relayed = {},
 ): AssistantMessageEventStream {
   const stream = createAssistantMessageEventStream();
   const {
@@ -36,7 +41,11 @@ function relayStream(
   } = options;
   const { provider, id } = model;
   const portable = { reasoning, maxTokens, sessionId, thinkingBudgets, transport, timeoutMs };
-  void requestFromParent("", { kind: "model", provider, id, context, options: portable }, signal).then((answer) => {
+  void requestFromParent(
+    options.threadId ?? "",
+    { kind: "model", provider, id, context, options: portable },
+    signal,
+  ).then((answer) => {
     const message = (answer as AssistantMessage | undefined) ?? fauxAssistantMessage("", { stopReason: "aborted" });
     const { stopReason } = message;
     if (stopReason === "error" || stopReason === "aborted")

@@ -19,12 +19,13 @@ interface Ending {
   responses: number;
   stoppedBecause: string | undefined;
   crash: string | undefined;
+  notes: string[] | undefined;
 }
 
 /** Only a settled run with final text is done. Errors that it recovered from do not count. */
 export function outcomeOf(
   launch: Launch,
-  { builder, progress, last, headers, responses, stoppedBecause, crash }: Ending,
+  { builder, progress, last, headers, responses, stoppedBecause, crash, notes }: Ending,
 ): Outcome {
   const whole = builder.report;
   const files = [...progress.files].slice(0, LIMITS.listedFiles).map((path) => relative(launch.cwd, path));
@@ -32,6 +33,7 @@ export function outcomeOf(
     text: head(whole, launch.maxReportChars),
     chars: whole.length,
     files,
+    notes,
     approved: builder.approved,
   };
   const caused = (cause: string): Report => ({ ...report, cause: clip(cause, LIMITS.causeChars) });

@@ -29,6 +29,8 @@ export class Pacing {
   readonly #launch: Launch;
   #repliedAt = 0;
   #hasSeenFiles = false;
+  /** Responses in a row without a new call. A report with the time in it would keep the files new for ever. */
+  #filesOnly = 0;
 
   constructor(launch: Launch) {
     this.#launch = launch;
@@ -50,7 +52,8 @@ export class Pacing {
     const isProgress = this.#watch.observe(summarizeCalls(message, results), now - this.#repliedAt, now);
     const root = !isProgress && results.some(({ toolName }) => writingTools.includes(toolName)) && repositoryRoot(cwd);
     const files = root ? await stateOfFiles(root).catch(() => undefined) : undefined;
-    if (files && this.#hasSeenFiles) this.#watch.observeNews([files]);
+    this.#filesOnly = isProgress ? 0 : this.#filesOnly + 1;
+    if (files && this.#hasSeenFiles && this.#filesOnly <= LIMITS.repeatedChanges) this.#watch.observeNews([files]);
     else if (files) this.#watch.remember([files]);
     this.#hasSeenFiles ||= !!files;
     return this.#watch.pace(now);

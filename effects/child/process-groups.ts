@@ -1,10 +1,14 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
-import { exists, killTree } from "../os/processes.ts";
+import { endOwned, newMark } from "../os/owned.ts";
+import { exists } from "../os/processes.ts";
 import { send } from "./channel.ts";
+import { HOST_MARK } from "./protocol.ts";
 
 /** Shell commands lead process groups of their own, which neither a signal to the host nor its death would reach. */
 const groups = new Set<number>();
+
+let hasStartedAny = false;
 
 const isAlive = (pid: number): boolean => exists(process.platform === "win32" ? pid : -pid);
 
@@ -21,6 +25,7 @@ export function pruneGroups(): void {
 export function trackProcessGroups(): void {
   subscribe("child_process", (message) => {
     const child = (message as { process: ChildProcess }).process;
+    hasStartedAny = true;
     child.once("spawn", () => {
       if (child.pid === undefined || !isAlive(child.pid)) return;
       groups.add(child.pid);
@@ -30,10 +35,13 @@ export function trackProcessGroups(): void {
   });
 }
 
-export function killGroups(): void {
+/** Ends all that has been started here, and returns the commands of the jobs that were still in the background. */
+export function endProcesses(): string[] {
+  if (!hasStartedAny) return [];
   pruneGroups();
-  if (groups.size === 0) return;
-  for (const pid of groups) killTree(pid);
+  const jobs = endOwned(process.env[HOST_MARK] ?? newMark(), [...groups]);
+  if (groups.size > 0) send({ type: "groups", pids: [] });
   groups.clear();
-  tellParent();
+  hasStartedAny = false;
+  return jobs;
 }

@@ -5,6 +5,7 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { clipStart } from "../../reducers/text.ts";
 import { git, headOf, nulSeparated, untrackedFiles } from "../files/git.ts";
 import { describeCall } from "../log/calls.ts";
+import { FILE_TIME_LAG_MS } from "../os/clock.ts";
 import { repositoryRoot, toolPath } from "../os/paths.ts";
 import { send } from "./channel.ts";
 import type { Launch, Progress } from "./protocol.ts";
@@ -13,8 +14,6 @@ const SEND_EVERY_MS = 100;
 const KEPT_CALLS = 30;
 const KEPT_TEXT_CHARS = 2000;
 const KEPT_FILES = 2000;
-/** File times lag the clock by up to a scheduler tick. */
-const FILE_TIME_SLACK_MS = 20;
 
 /** What differs from `base`, whether it is unstaged, staged or committed since. */
 export async function dirtyFiles(root: string, base: string | undefined): Promise<string[]> {
@@ -107,7 +106,7 @@ export class ProgressReporter {
     const paths = await dirtyFiles(root, base);
     const times = await Promise.all(paths.map((path) => lstat(path).catch(() => undefined)));
     const isChanged = (path: string, index: number): boolean =>
-      times[index] ? times[index].ctimeMs >= since - FILE_TIME_SLACK_MS : !missing.has(path);
+      times[index] ? times[index].ctimeMs >= since - FILE_TIME_LAG_MS : !missing.has(path);
     this.#changed(paths.filter(isChanged));
   }
 

@@ -1,25 +1,34 @@
 import type { Api, Context, Message, Model, SimpleStreamOptions } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, McpServerEntry } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, McpServerEntry, Skill } from "@earendil-works/pi-coding-agent";
 import type { LaunchEvent } from "../../machines/thread/decide-launch.ts";
 import type { DesiredState } from "../../machines/wanted.ts";
 import type { Report, ThinkingLevel } from "../../reducers/thread/events.ts";
+import type { ProviderEvent } from "../guards/events.ts";
+import type { ProviderHooks } from "../guards/provider-hooks.ts";
+import type { GuardedCall, GuardedResult } from "../guards/tool-guards.ts";
 import type { Hooks } from "../hooks/hook.ts";
 import type { Charge } from "../log/store.ts";
 import type { NoticeLevel } from "../session/user.ts";
 import type { Settings } from "../settings/schema.ts";
 
 /** Raise this with any change below. After a reload, hosts that speak another version are let go. */
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 /** Enough to load ahead of time what a child will need. */
 export interface HostConfig {
-  /** The folder whose skills and settings apply. */
-  project: string;
   trusted: boolean;
   model: Model<Api>;
   /** Only the parent can reach this model. */
   relay: boolean;
   piSettings: ReturnType<ExtensionAPI["getSettings"]>;
+}
+
+/** What Pi puts in a system prompt, as the parent has it. */
+export interface Resources {
+  skills: Skill[];
+  contextFiles: Array<{ path: string; content: string }>;
+  systemPrompt?: string;
+  appended: string[];
 }
 
 export interface Launch extends HostConfig {
@@ -33,11 +42,14 @@ export interface Launch extends HostConfig {
   /** The parent's conversation, for `context: "fork"`. */
   inherited?: Message[];
   task: string;
-  prompt: string;
-  guidance?: { path: string; content: string };
+  resources: Resources;
   tools: string[];
   writingTools: string[];
   extensions: string[];
+  /** The values of the extensions' command-line flags. */
+  flags: Array<[string, boolean | string]>;
+  /** Absent unless the parent's guards apply. Its own instances of `extensions` then take the place of the child's. */
+  guards?: { extensions: string[]; providerEvents: ProviderEvent[] };
   mcpServers: McpServerEntry[];
   hooks: Hooks | undefined;
   thinking: ThinkingLevel;
@@ -88,8 +100,12 @@ export type ParentRequest =
   | { kind: "model"; provider: string; id: string; context: Context; options: SimpleStreamOptions }
   /** A tool is about to write: anywhere, or to `path` alone. */
   | { kind: "write"; spanId: string; path?: string }
-  /** It is answered at once, by a parent that is running. */
+  /** It is answered at once, by a parent that is running, with the provider hooks that it has. */
   | { kind: "mayRequest" }
+  | { kind: "call"; call: GuardedCall }
+  | { kind: "result"; call: GuardedCall; result: GuardedResult }
+  /** Answered with `{value}` or `{error}`. */
+  | { kind: "providerHook"; hook: keyof ProviderHooks; value: unknown }
   | { kind: "select"; title: string; options: string[] }
   | { kind: "confirm" | "input"; title: string; text: string };
 
@@ -106,8 +122,11 @@ export type FromHost =
   | { type: "charge"; threadId: string; goalId?: string; charge: Charge }
   | { type: "notice"; threadId: string; text: string; level: NoticeLevel }
   | { type: "request"; requestId: number; threadId: string; request: ParentRequest }
-  | { type: "wrote"; spanId: string }
+  | { type: "wrote"; spanId: string; leftJob: boolean }
   | { type: "withdraw"; requestId: number }
   /** The process groups that children have started and that still have members. */
   | { type: "groups"; pids: number[] }
   | { type: "pong" };
+
+/** The variable that holds the name of the variable which marks a host and all that it starts. */
+export const HOST_MARK = "WEFT_HOST_MARK";

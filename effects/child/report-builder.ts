@@ -7,6 +7,9 @@ const NOTE_LINE = new RegExp(`^\\W*${NOTE_PREFIX}(.*)$`, "m");
 
 /** Below this, a last message is taken for a closing line if a much longer one came before it. */
 const CLOSING_LINE_CHARS = 300;
+const FINDING_CHARS = 200;
+const KEPT_ASIDES = 3;
+const POINTS_BACK = /\b(above|earlier|previous(ly)?|as (I )?(said|noted|described))\b/i;
 
 const joined = (first: string, second: string): string => (first && second ? `${first}\n\n${second}` : first || second);
 
@@ -23,7 +26,8 @@ export class ReportBuilder {
   approved: boolean | undefined;
   /** Every answer that it ended a turn with. A late message from the parent can draw a second. */
   #answers = "";
-  #longestAside = "";
+  /** The longest things that it said beside a call, in their order. */
+  #asides: string[] = [];
   #latestAside = "";
 
   /** Takes in a finished message, and returns the progress note in it, if any. */
@@ -34,7 +38,11 @@ export class ReportBuilder {
     if (!this.final) return note;
     const isAnswer = message.stopReason === "stop";
     if (isAnswer) this.#answers = bounded(joined(this.#answers, this.final));
-    else if (this.final.length > this.#longestAside.length) this.#longestAside = this.final;
+    else {
+      const all = [...this.#asides, this.final];
+      const longest = all.toSorted((a, b) => b.length - a.length).slice(0, KEPT_ASIDES);
+      this.#asides = [...new Set(all)].filter((aside) => longest.includes(aside));
+    }
     this.#latestAside = isAnswer ? "" : this.final;
     return note;
   }
@@ -46,7 +54,9 @@ export class ReportBuilder {
 
   get report(): string {
     const ending = joined(this.#answers, this.#latestAside);
-    const isClosingLine = ending.length < CLOSING_LINE_CHARS && this.#longestAside.length > 2 * CLOSING_LINE_CHARS;
-    return isClosingLine ? joined(this.#longestAside, ending) : ending;
+    if (ending.length >= CLOSING_LINE_CHARS) return ending;
+    const least = POINTS_BACK.test(ending) ? 0 : Math.max(FINDING_CHARS, 2 * ending.length);
+    const findings = this.#asides.filter((aside) => aside.length > least && aside !== this.#latestAside);
+    return bounded([...findings, ending].reduce(joined));
   }
 }

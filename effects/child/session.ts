@@ -1,4 +1,3 @@
-import { relative } from "node:path";
 import {
   type AgentSession,
   createAgentSession,
@@ -8,38 +7,22 @@ import {
   type Extension,
   getAgentDir,
   type LoadExtensionsResult,
-  loadProjectContextFiles,
   type ResourceLoader,
   type SessionManager,
   SettingsManager,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
+import { PROVIDER_EVENTS } from "../guards/events.ts";
 import { inlineExtension } from "../pi/child-session.ts";
 import { modelAccess } from "./models.ts";
 import type { HostConfig, Launch } from "./protocol.ts";
 
 /** What a session is built from. A warm-up has no launch, and builds one from its config alone. */
 export type SessionPlan = HostConfig &
-  Pick<Launch, "cwd" | "prompt" | "guidance" | "tools" | "extensions" | "mcpServers" | "thinking">;
+  Pick<Launch, "cwd" | "resources" | "flags" | "guards" | "tools" | "extensions" | "mcpServers" | "thinking">;
 
+const PARENTS_EVENTS = ["tool_call", "tool_result", ...PROVIDER_EVENTS];
 const NOTHING_EXTRA = { noExtensions: true, noPromptTemplates: true, noThemes: true, noContextFiles: true };
-
-const projects = new Map<string, Promise<DefaultResourceLoader>>();
-
-/** Skills and system prompt files, loaded once for all children of a project. */
-function projectResources({ project: cwd, trusted }: HostConfig): Promise<DefaultResourceLoader> {
-  const load = async (): Promise<DefaultResourceLoader> => {
-    const agentDir = getAgentDir();
-    const settingsManager = SettingsManager.create(cwd, agentDir, { projectTrusted: trusted });
-    const loader = new DefaultResourceLoader({ cwd, agentDir, settingsManager, ...NOTHING_EXTRA });
-    await loader.reload();
-    return loader;
-  };
-  const key = `${trusted} ${cwd}`;
-  const loading = projects.get(key) ?? load();
-  projects.set(key, loading);
-  return loading;
-}
 
 let lastExtensionLoad: Promise<unknown> = Promise.resolve();
 
@@ -78,29 +61,26 @@ export async function createChildSession(
   handlers: Extension["handlers"],
   customTools: ToolDefinition[],
 ): Promise<AgentSession> {
-  const { cwd, piSettings } = plan;
+  const { cwd, piSettings, resources } = plan;
   const agentDir = getAgentDir();
-  const [access, project, loaded] = await Promise.all([
-    modelAccess(plan),
-    projectResources(plan),
-    loadExtensions(plan),
-  ]);
+  const [access, loaded] = await Promise.all([modelAccess(plan), loadExtensions(plan)]);
+  for (const [name, value] of plan.flags) loaded.runtime.flagValues.set(name, value);
+  for (const extension of loaded.extensions) {
+    // The parent's instance sees these, and has the state to judge them by.
+    if (plan.guards?.extensions.includes(extension.resolvedPath))
+      for (const event of PARENTS_EVENTS) extension.handlers.set(event, []);
+  }
   // Last, so that it sees a call as the other extensions have left it.
   const extensions = { ...loaded, extensions: [...loaded.extensions, inlineExtension(handlers)] };
-  // From the project, since a worktree lacks what Git ignores. Their paths must not lead its child there.
-  const instructions = loadProjectContextFiles({ cwd: plan.project, agentDir }).map((file) =>
-    cwd === plan.project ? file : { ...file, path: relative(plan.project, file.path) },
-  );
-  const agentsFiles = [...instructions, ...(plan.guidance ? [plan.guidance] : [])];
   const resourceLoader: ResourceLoader = {
     getExtensions: () => extensions,
-    getSkills: () => project.getSkills(),
-    getPrompts: () => project.getPrompts(),
-    getThemes: () => project.getThemes(),
-    getAgentsFiles: () => ({ agentsFiles }),
-    getSystemPrompt: () => project.getSystemPrompt(),
+    getSkills: () => ({ skills: resources.skills, diagnostics: [] }),
+    getPrompts: () => ({ prompts: [], diagnostics: [] }),
+    getThemes: () => ({ themes: [], diagnostics: [] }),
+    getAgentsFiles: () => ({ agentsFiles: resources.contextFiles }),
+    getSystemPrompt: () => resources.systemPrompt,
     getSystemPromptSource: () => undefined,
-    getAppendSystemPrompt: () => [...project.getAppendSystemPrompt(), plan.prompt],
+    getAppendSystemPrompt: () => resources.appended,
     getAppendSystemPromptSources: () => [],
     extendResources: () => {},
     reload: async () => {},

@@ -7,7 +7,7 @@ import type { Steer } from "../../reducers/thread/reduce.ts";
 import { steerVerbatim } from "../pi/child-session.ts";
 import type { SteerMark } from "./transcript.ts";
 
-const STEER_TYPE = "weft-steer";
+export const STEER_TYPE = "weft-steer";
 
 const fromParent = (steers: readonly Steer[]): string =>
   steers.map(({ message }) => `[Message from the parent]\n${message}`).join("\n\n");

@@ -1,21 +1,30 @@
 import { randomUUID } from "node:crypto";
 import type { ToolCallEvent, ToolCallEventResult, ToolResultEvent } from "@earendil-works/pi-coding-agent";
-import { runHooks } from "../hooks/hook.ts";
+import type { GuardedResult } from "../guards/tool-guards.ts";
+import { guardCall, runHooks } from "../hooks/hook.ts";
+import { watchForJobs } from "../os/owned.ts";
 import { isInside, toolPath } from "../os/paths.ts";
+import { ASK_PARENT, VERDICT } from "../roles/tool-names.ts";
 import { requestFromParent, send } from "./channel.ts";
+import { ParentGuards } from "./parent-guards.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Launch } from "./protocol.ts";
 import { ReadTracker } from "./read-tracker.ts";
 import type { ChildWorktree } from "./worktree.ts";
 
+/** They only speak to the parent, and a child must always be able to. */
+const UNGUARDED = [ASK_PARENT, VERDICT];
+
 interface Admitted {
   call: ToolCallEvent;
   /** What is left to do when its result is in. */
   afterwards: Array<(() => unknown) | undefined>;
+  leftJob(): boolean;
 }
 
-/** Sees every tool call of one child: it runs the hooks, keeps the user's files safe, and makes a stop safe. */
+/** Sees every tool call of one child: it has the guards and hooks judge it, keeps the user's files safe, and makes a stop safe. */
 export class ToolGate {
+  readonly guards: ParentGuards;
   readonly #launch: Launch;
   readonly #progress: ProgressReporter;
   readonly #worktree: ChildWorktree | undefined;
@@ -29,6 +38,7 @@ export class ToolGate {
     this.#launch = launch;
     this.#progress = progress;
     this.#worktree = worktree;
+    this.guards = new ParentGuards(launch, this.stopped);
   }
 
   /** Aborts once a stop has been asked for and no writing tool is left running. */
@@ -53,8 +63,13 @@ export class ToolGate {
 
   async beforeCall(call: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
     const { toolName, toolCallId, input } = call;
-    const hooks = this.#closedBecause ? undefined : this.#launch.hooks;
-    const [failure] = await runHooks(hooks, "tool_call", toolName, input, this.stopped, (work) => this.#inSpan(work));
+    const isGuarded = !this.#closedBecause && !UNGUARDED.includes(toolName);
+    const refusal = isGuarded ? await this.guards.admit(call) : undefined;
+    if (refusal && !this.#closedBecause) return refusal;
+    const hooks = isGuarded && !this.#closedBecause ? this.#launch.hooks : undefined;
+    const failure =
+      hooks &&
+      (await guardCall(hooks, toolName, this.guards.asInCheckout(input), this.stopped, (work) => this.#inSpan(work)));
     const path = this.#fileOf(call);
     const isWriting = this.#writes(toolName) && !this.#closedBecause && !failure;
     if (isWriting || path) await this.#worktree?.readyFor(path);
@@ -64,12 +79,12 @@ export class ToolGate {
     if (reason) return { block: true, reason };
     // Before the read, so that a change made during it counts as unseen.
     if (toolName === "read" && path) this.#reads.see(path);
-    this.#admitted.set(toolCallId, { call, afterwards });
+    this.#admitted.set(toolCallId, { call, afterwards, leftJob: watchForJobs(Object(input)) });
     this.#progress.callStarted(toolCallId, toolName, { ...input });
     return undefined;
   }
 
-  async afterCall(result: ToolResultEvent): Promise<void> {
+  async afterCall(result: ToolResultEvent): Promise<GuardedResult | undefined> {
     const { toolName, toolCallId, input, isError } = result;
     const { hooks, threadId } = this.#launch;
     const path = this.#fileOf(result);
@@ -79,13 +94,14 @@ export class ToolGate {
     );
     for (const text of failures) send({ type: "notice", threadId, text, level: "warning" });
     for (const step of this.#admitted.get(toolCallId)?.afterwards ?? []) await step?.();
+    return this.guards.screen(result);
   }
 
   callEnded(id: string, failed: boolean): void {
-    const call = this.#admitted.get(id)?.call;
+    const { call, leftJob } = this.#admitted.get(id) ?? {};
     if (call) this.#progress.callEnded(id, call.toolName, { ...call.input }, failed);
     this.#admitted.delete(id);
-    this.#closeSpan(id);
+    this.#closeSpan(id, leftJob?.());
     if (this.#stopping) this.stop("");
   }
 
@@ -131,8 +147,8 @@ export class ToolGate {
       await requestFromParent(threadId, { kind: "write", spanId: `${launchId} ${id}`, path }, this.stopped);
   }
 
-  #closeSpan(id: string): void {
-    if (this.#launch.isRecorded) send({ type: "wrote", spanId: `${this.#launch.launchId} ${id}` });
+  #closeSpan(id: string, leftJob = false): void {
+    if (this.#launch.isRecorded) send({ type: "wrote", spanId: `${this.#launch.launchId} ${id}`, leftJob });
   }
 
   async #inSpan<Result>(work: () => Promise<Result>): Promise<Result> {

@@ -4,13 +4,14 @@ import { gitReadTool } from "./git-read.ts";
 import type { HostConfig } from "./protocol.ts";
 import { createChildSession } from "./session.ts";
 
-/** Loads what the first child will need: the models, the project's skills and the provider's code. Nothing is prompted. */
+/** Loads what the first child will need: the models, a session and the provider's code. Nothing is prompted. */
 export async function warmUp(config: HostConfig): Promise<void> {
-  const cwd = config.project;
+  const cwd = process.cwd();
   const plan = {
     ...config,
     cwd,
-    prompt: "",
+    resources: { skills: [], contextFiles: [], appended: [] },
+    flags: [],
     tools: ["read"],
     extensions: [],
     mcpServers: [],

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { nameList } from "../../reducers/text.ts";
 import { gitPath, isListed } from "../files/paths.ts";
-import { MAX_DELAY_MS } from "../os/clock.ts";
+import { FILE_TIME_LAG_MS, MAX_DELAY_MS } from "../os/clock.ts";
 import { isInside } from "../os/paths.ts";
+import type { ShellSettings } from "../os/shell.ts";
 import { runShell } from "../os/shell.ts";
 import { messageOf } from "../os/text.ts";
 import { makeCopies } from "../worktrees/copies.ts";
@@ -10,9 +11,6 @@ import { addNotes, readNotes } from "../worktrees/label.ts";
 import { watchForDiscards } from "./discard-watch.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Launch } from "./protocol.ts";
-
-/** File times lag the clock by up to a scheduler tick. A pause this long keeps two steps apart in them. */
-const FILE_TIME_LAG_MS = 20;
 
 /** A child's side of its worktree: getting it ready to test, and noting what the parent cannot see in the files. */
 export class ChildWorktree {
@@ -29,7 +27,7 @@ export class ChildWorktree {
   /** Starts the copies, and returns once `threads.worktreeSetup` has run. It throws if that fails. */
   async setUp(
     progress: ProgressReporter,
-    shellPath: string | undefined,
+    settings: ShellSettings,
     signal: AbortSignal,
     tell: (text: string) => void,
   ): Promise<void> {
@@ -55,7 +53,7 @@ export class ChildWorktree {
     addNotes(root, { setUp: { since } });
     await sleep(FILE_TIME_LAG_MS);
     progress.callStarted("setup", "worktreeSetup", { command });
-    const { failure, output } = await runShell(command, { cwd: root, timeoutMs: MAX_DELAY_MS, signal, shellPath });
+    const { failure, output } = await runShell(command, { cwd: root, timeoutMs: MAX_DELAY_MS, signal, settings });
     progress.callEnded("setup", "worktreeSetup", undefined, false);
     if (failure) throw new Error(`threads.worktreeSetup ${failure}. ${output.slice(-1500)}`);
     addNotes(root, { setUp: { since, until: Date.now() + 1 } });

@@ -21,7 +21,7 @@ function restatement({ store: { state }, wording }: GoalsAndThreads): SessionBou
 
 /** Compacts between two requests, and restates the goal and the open threads right behind the summary. */
 export async function compactEarly(
-  session: Uses<"pi" | "ctx" | "user">,
+  session: Uses<"pi" | "ctx" | "settings" | "user">,
   loaded: GoalsAndThreads | undefined,
   event: TurnEndEvent,
   limit: number,

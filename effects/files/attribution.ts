@@ -1,5 +1,6 @@
 import type { Author } from "../../reducers/checkpoint/events.ts";
 import { inBatches } from "../os/batches.ts";
+import { FILE_TIME_LAG_MS } from "../os/clock.ts";
 import { isListed, statsAt } from "./paths.ts";
 import type { FileChange } from "./store.ts";
 
@@ -23,9 +24,6 @@ export interface Unseen {
   since: number;
 }
 
-/** File times lag the clock by up to a scheduler tick. */
-const LAG_MS = 20;
-
 const USER: Owner = { by: "user" };
 
 /** Splits changes by whose they are: the user's first, since an undo goes back to after those. */
@@ -46,11 +44,11 @@ export async function attribute(
     // Moving a folder leaves the times of its files as they were.
     const wasMoved = replaced.has(after?.oid);
     // New to the record is not new: the goal may have had Git track it, or moved it out of an ignored folder.
-    const isOld = !!stats && stats.birthtimeMs < unseen.since - LAG_MS && !wasMoved;
+    const isOld = !!stats && stats.birthtimeMs < unseen.since - FILE_TIME_LAG_MS && !wasMoved;
     const wasUnseen = isOld && (isListed(unseen.paths, path) || (stats.birthtimeMs > 0 && !mayHideMove));
     if (!before && (unseen.paths.has(path) || wasUnseen)) return USER;
     const fits = ({ since = 0, until = Number.POSITIVE_INFINITY }: WriteSpan): boolean =>
-      changedAt === undefined || (changedAt < until + 1 && (wasMoved || changedAt >= since - LAG_MS));
+      changedAt === undefined || (changedAt < until + 1 && (wasMoved || changedAt >= since - FILE_TIME_LAG_MS));
     return possible.find(fits) ?? USER;
   });
   const groups = Map.groupBy(changes.keys(), (index) => `${owners[index]?.by} ${owners[index]?.threadId}`);

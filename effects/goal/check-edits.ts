@@ -1,34 +1,21 @@
 import { posix } from "node:path";
-import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { CheckResult } from "../../machines/goal/decide-verification.ts";
 import type { State } from "../../machines/state.ts";
 import type { CheckEdit } from "../../reducers/goal/events.ts";
 import type { GoalOptions } from "../../reducers/goal/options.ts";
 import { listed } from "../../reducers/text.ts";
+import { nulSeparated } from "../files/git.ts";
 import { goalsChanges } from "../files/history.ts";
 import { gitPath } from "../files/paths.ts";
 import type { Recorder } from "../files/recorder.ts";
 import type { Entry, FileChange, FileStore } from "../files/store.ts";
 import { realPath } from "../os/paths.ts";
-import { configuresRunner, displacesRunner, isTestFile, partComparer, STEERS_RUN } from "./check-files.ts";
+import { configuresRunner, displacesRunner, isTestFile, partComparer, steersRun } from "./check-files.ts";
 import { scriptsRunBy } from "./check-scripts.ts";
 import { protectedBy } from "./protect.ts";
 
-const BACKGROUND_JOB = /(?<![&>|<])&(?![&>])|\b(nohup|setsid|disown|tmux|screen|systemd-run|crontab)\b|detached|Popen/;
 /** More than any script or configuration has. */
 const READ_BYTES = 1024 ** 2;
-
-/** What such a job changes between two calls looks like the user's edit. */
-const hasStartedJobs = (branch: readonly SessionEntry[], since: number): boolean =>
-  branch.some(
-    (entry) =>
-      entry.type === "message" &&
-      entry.message.role === "assistant" &&
-      Date.parse(entry.timestamp) >= since &&
-      entry.message.content.some(
-        (call) => call.type === "toolCall" && BACKGROUND_JOB.test(String(call.arguments.command ?? "")),
-      ),
-  );
 
 const editOf = ({ path, before, after }: FileChange): CheckEdit => ({
   path,
@@ -41,26 +28,24 @@ async function checkFilesTest(store: FileStore, tree: string, command: string, f
     const { status, output } = await store.run(["cat-file", "blob", object], { accept: [128], maxBytes: READ_BYTES });
     return status === 128 ? undefined : output.toString();
   };
-  const texts = new Map<string, Promise<string | undefined>>();
-  const read = (path: string): Promise<string | undefined> => {
-    if (!texts.has(path) && !path.includes("\0")) texts.set(path, show(`${tree}:${path}`));
-    return texts.get(path) ?? Promise.resolve(undefined);
-  };
-  const { files, programs } = await scriptsRunBy(command, folder, read);
+  const read = (path: string): Promise<string | undefined> => show(`${tree}:${path}`);
+  const paths = nulSeparated(await store.git(["ls-tree", "-r", "-z", "--name-only", tree]));
+  const { files, programs, targets } = await scriptsRunBy(command, folder, { paths, read });
   const textOf = async (entry: Entry | undefined): Promise<string> => (entry && (await show(entry.oid))) ?? "";
   const isConfig = (path: string): boolean => configuresRunner(path, programs);
   return {
     isConfig,
     async isEdit({ path, before, after }: FileChange): Promise<boolean> {
-      if (files.has(path) || isConfig(path) || (before ? isTestFile(path) : displacesRunner(path))) return true;
-      if (isTestFile(path)) return STEERS_RUN.test(await textOf(after));
+      if (files.has(path) || isConfig(path) || (before ? isTestFile(path) : displacesRunner(path) || targets.has(path)))
+        return true;
+      if (isTestFile(path)) return steersRun(path)?.test(await textOf(after)) ?? false;
       return partComparer(path)?.(await textOf(before), await textOf(after)) ?? false;
     },
   };
 }
 
 async function editsIn(
-  ctx: Pick<ExtensionContext, "cwd" | "sessionManager">,
+  ctx: { cwd: string },
   { checkpoints, goal }: State,
   recorder: Recorder,
   { verify, protect }: GoalOptions,
@@ -71,7 +56,7 @@ async function editsIn(
   const own = await store.changes(from, to);
   const start = checkpoints[0]?.tree ?? from;
   const isOwn = new Set(own.map(({ path }) => path));
-  const doubtful = hasStartedJobs(ctx.sessionManager.getBranch(), goal?.startedAt ?? 0)
+  const doubtful = goal?.isAttributionLost
     ? (await store.changes(start, to)).filter(({ path }) => !isOwn.has(path))
     : [];
   const isProtected = protectedBy(protect ?? [], folder);
@@ -87,7 +72,7 @@ async function editsIn(
   const edits: CheckEdit[] = [];
   for (const change of [...own, ...doubtful])
     if ((!isOwn.has(change.path) && isProtected(change.path)) || (await check?.isEdit(change)))
-      edits.push(editOf(change));
+      edits.push({ ...editOf(change), ...(!isOwn.has(change.path) && { unsure: true }) });
   // A runner finds its configuration whether or not Git ignores it.
   const hidden = check ? (await recorder.newlyIgnored()).filter(check.isConfig) : [];
   return {
@@ -98,7 +83,7 @@ async function editsIn(
 
 /** The goal's changes to its check and to protected files, up to the latest checkpoint. */
 export async function findEdits(
-  ctx: Pick<ExtensionContext, "cwd" | "sessionManager">,
+  ctx: { cwd: string },
   state: State,
   recorder: Recorder,
 ): Promise<Pick<CheckResult, "edits" | "protectedFiles" | "isRecordLost">> {

@@ -1,9 +1,21 @@
 // Follows a check's command to the scripts that it runs, through package scripts, Make and shell scripts.
 import { posix } from "node:path";
+import picomatch from "picomatch";
 import { parse } from "shell-quote";
 
-/** The text of a file at the goal's start, by its path from the checkout's root. */
-type Read = (path: string) => Promise<string | undefined>;
+/** The files at the goal's start, by their paths from the checkout's root. */
+interface Tree {
+  paths: readonly string[];
+  read(path: string): Promise<string | undefined>;
+}
+
+interface Found {
+  files: Set<string>;
+  /** The names of the programs that it calls. */
+  programs: string[];
+  /** Make's goals. A file of such a name would pass for the finished goal. */
+  targets: Set<string>;
+}
 
 const MAX_STEPS = 300;
 /** Words that may stand before the program: assignments, keywords, wrappers, and their options and durations. */
@@ -13,6 +25,8 @@ const SHELL = /^((ba|z|da|k)?sh|source|\.)$/;
 const INTERPRETER = /^(node|tsx|ts-node|deno|bun|python[\d.]*|py|ruby|perl|php|lua|pwsh|Rscript|coverage|go)$/;
 /** These run every file that they are given. */
 const TEST_RUNNER = /^(pytest|mocha|jest|vitest|ava|tap|tape|bats|rspec|prove|phpunit|unittest)$/;
+const TASK_RUNNER = /^(npm|pnpm|yarn|bun|run-[sp]|npm-run-all|concurrently|turbo|nx|lerna)$/;
+const IN_WORKSPACES = /^(-r|-ws?|--recursive|--workspaces?|--filter|-F|workspaces?|turbo|nx|lerna)(=|$)/;
 const ONLY_READS = /^(--check|-n|py_compile|compileall|build|vet|fmt|lint|check)$/;
 const OWN_FOLDER = /\$\(dirname "?\$\{?(0|BASH_SOURCE)[^)]*\)/g;
 
@@ -26,7 +40,8 @@ function commandsOf(script: string): string[][] {
       let isRedirected = false;
       for (const token of parse(line.replace(/\$\{[^}]*\}?/g, ""), (name) => (name === "PWD" ? "." : ""))) {
         const op = typeof token === "object" && "op" in token ? token.op : undefined;
-        if (typeof token === "string" && !isRedirected) commands.at(-1)?.push(token);
+        const word = typeof token === "string" ? token : "pattern" in token ? token.pattern : undefined;
+        if (word !== undefined && !isRedirected) commands.at(-1)?.push(word);
         isRedirected = !!op && /[<>]/.test(op);
         if (op && op !== "glob" && !isRedirected) commands.push([]);
       }
@@ -41,10 +56,10 @@ const valueOf = (args: readonly string[], option: RegExp): string | undefined =>
 function recipesOf(makefile: string, goals: readonly string[]): string {
   const text = makefile.replace(/\\\r?\n/g, " ");
   const variables = new Map([...text.matchAll(/^(\w+)\s*[:?]*=\s*(.*)/gm)].map(([, name, value]) => [name, value]));
-  const filled = text.replace(
-    /\$[({](\w+)[)}]/g,
-    (_all, name) => variables.get(name) ?? (name === "MAKE" ? "make" : ""),
-  );
+  const fill = (part: string): string =>
+    part.replace(/\$[({](\w+)[)}]/g, (_all, name) => variables.get(name) ?? (name === "MAKE" ? "make" : ""));
+  // A justfile indents with spaces.
+  const filled = fill(fill(fill(text))).replace(/^ +/gm, "\t");
   const rules = [...filled.matchAll(/^([^\s#:=][^:=\n]*):(?!=)(.*)((?:\r?\n(?:\t.*|#.*|(?=\r?\n)))*)/gm)].map(
     ([, targets = "", needs = "", recipe = ""]) => ({ targets: targets.trim().split(/\s+/), needs, recipe }),
   );
@@ -60,67 +75,89 @@ function recipesOf(makefile: string, goals: readonly string[]): string {
   return lines.join("\n");
 }
 
-/** The files that `command` runs in the folder `start`, and the names of the programs that it calls. */
-export async function scriptsRunBy(
-  command: string,
-  start: string,
-  read: Read,
-): Promise<{ files: Set<string>; programs: string[] }> {
+/** What `command` runs, when started in the folder `start`. */
+export async function scriptsRunBy(command: string, start: string, tree: Tree): Promise<Found> {
+  const known = new Set(tree.paths);
+  const texts = new Map<string, Promise<string | undefined>>();
+  const read = (path: string): Promise<string | undefined> | undefined => {
+    if (known.has(path) && !texts.has(path)) texts.set(path, tree.read(path));
+    return texts.get(path);
+  };
+  const matching = (glob: string): string[] => {
+    const matches = picomatch(glob, { dot: true });
+    return tree.paths.filter((path) => matches(path)).slice(0, MAX_STEPS);
+  };
+  const targets = new Set<string>();
   const files = new Set<string>();
   const programs = new Set<string>();
   const followed = new Set<string>();
 
-  async function follow(script: string, cwd: string): Promise<void> {
+  async function follow(script: string, cwd: string, own = cwd): Promise<void> {
     if (followed.has(`${cwd}\n${script}`) || followed.size >= MAX_STEPS) return;
     followed.add(`${cwd}\n${script}`);
-    // A `cd` may have been in a subshell, so every folder so far may be meant.
-    const folders = new Set([cwd]);
+    // A `cd` may have been in a subshell, and a variable may hold the script's own folder, so each of these may be meant.
+    const folders = new Set([cwd, own]);
     for (const words of commandsOf(script)) {
-      const [program, ...args] = words.slice(
-        Math.max(
-          0,
-          words.findIndex((word) => !PRELUDE.test(word)),
-        ),
+      const first = Math.max(
+        0,
+        words.findIndex((word) => !PRELUDE.test(word)),
       );
-      for (const folder of [...folders].slice(-8)) {
-        if (program === "cd") folders.add(posix.join(folder, args[0] ?? "."));
-        else if (program) await call(program, args, folder);
+      // After an option, that word may be its value.
+      for (const index of /^-[^=]*$/.test(words[first - 1] ?? "") ? [first, first + 1] : [first]) {
+        const [program, ...args] = words.slice(index);
+        for (const folder of [...folders].slice(-8)) {
+          if (program === "cd") folders.add(posix.join(folder, args[0] ?? "."));
+          else if (program) await call(program, args, folder);
+        }
       }
     }
   }
 
   async function runFile(name: string, cwd: string, isShell = false): Promise<void> {
-    const path = posix.join(cwd, name.replace(/::.*/, ""));
-    const text = await read(path);
-    if (text === undefined) return;
-    files.add(path);
-    if (isShell || /^#!.*sh\b/.test(text) || path.endsWith(".sh"))
-      await follow(text.replace(OWN_FOLDER, posix.relative(cwd, posix.dirname(path)) || "."), cwd);
+    const written = posix.join(cwd, name.replace(/::.*/, ""));
+    for (const path of /[*?]/.test(name) ? matching(written) : [written]) {
+      const text = await read(path);
+      if (text === undefined) continue;
+      files.add(path);
+      if (isShell || /^#!.*sh\b/.test(text) || path.endsWith(".sh"))
+        await follow(text.replace(OWN_FOLDER, "."), cwd, posix.dirname(path));
+    }
   }
 
-  async function runPackageScript(args: readonly string[], cwd: string): Promise<void> {
-    const folder = posix.join(cwd, valueOf(args, /^(--prefix|--cwd|--dir|-C)$/) ?? ".");
-    const names = args
-      .flatMap((arg) => (arg === "t" ? "test" : arg))
-      .flatMap((name) => [`pre${name}`, name, `post${name}`]);
-    const manifest = (await read(posix.join(folder, "package.json")))?.replace(/^\uFEFF/, "");
-    const scripts = await Promise.resolve()
-      .then(() => Object(JSON.parse(manifest ?? "{}").scripts))
-      .catch(() => ({}));
-    const found = names.filter((name) => Object.hasOwn(scripts, name));
-    for (const name of found) await follow(String(scripts[name]), folder);
-    if (found.length === 0 || args[0] === "exec") await follow(args.join(" "), folder);
+  async function runPackageScripts(words: readonly string[], cwd: string): Promise<void> {
+    const args = words.slice(1);
+    const own = posix.join(cwd, valueOf(args, /^(--prefix|--cwd|--dir|-C)$/) ?? ".");
+    const names = args.map((arg) => (arg === "t" ? "test" : arg.replace(/^npm:/, ""))).filter(Boolean);
+    const isNamed = picomatch(names.flatMap((name) => [`pre${name}`, name, `post${name}`]));
+    const manifests = words.some((word) => IN_WORKSPACES.test(word))
+      ? matching("**/package.json")
+      : [posix.join(own, "package.json")];
+    for (const manifest of manifests) {
+      const text = (await read(manifest))?.replace(/^\uFEFF/, "") ?? "{}";
+      const scripts: object = await Promise.resolve()
+        .then(() => Object(JSON.parse(text).scripts))
+        .catch(() => ({}));
+      const found = Object.entries(scripts).filter(([name]) => isNamed(name));
+      for (const [, script] of found) await follow(String(script), posix.dirname(manifest));
+      if (found.length === 0 || args[0] === "exec") await follow(args.join(" ").replace(/^exec /, ""), own);
+    }
   }
 
-  async function runMake(args: readonly string[], cwd: string): Promise<void> {
+  async function runMake(args: readonly string[], cwd: string, usual: readonly string[]): Promise<void> {
     const folder = posix.join(cwd, valueOf(args, /^-C$/) ?? ".");
     const goals = args.filter((arg, index) => !/^-|=|^\d+$/.test(arg) && !/^-[Cf]$/.test(args[index - 1] ?? ""));
-    for (const name of [valueOf(args, /^-f$/) ?? ["GNUmakefile", "makefile", "Makefile"]].flat()) {
+    const names = new Set([valueOf(args, /^-f$/) ?? usual].flat());
+    let rules = "";
+    for (const name of names) {
       const text = await read(posix.join(folder, name));
       if (text === undefined) continue;
       files.add(posix.join(folder, name));
-      await follow(recipesOf(text, goals), folder);
+      rules += `${text}\n`;
+      for (const [, included = ""] of text.matchAll(/^-?include\s+(.*)/gm))
+        for (const one of included.split(/\s+/)) names.add(one);
     }
+    for (const goal of goals) targets.add(posix.join(folder, goal));
+    await follow(recipesOf(rules, goals), folder);
   }
 
   async function runInterpreter(name: string, args: readonly string[], cwd: string): Promise<void> {
@@ -148,11 +185,21 @@ export async function scriptsRunBy(
     programs.add(name);
     if (program.includes("/")) await runFile(program, cwd);
     if (SHELL.test(name) || INTERPRETER.test(name)) await runInterpreter(name, args, cwd);
-    if (/^(npm|pnpm|yarn|bun)$/.test(name)) await runPackageScript(args, cwd);
-    else if (/^g?make$/.test(name)) await runMake(args, cwd);
-    else if (TEST_RUNNER.test(name)) for (const arg of args) await runFile(arg.replace(/^-[\w-]+=/, ""), cwd);
+    if (TASK_RUNNER.test(name)) await runPackageScripts([name, ...args], cwd);
+    else if (/^g?make$/.test(name)) await runMake(args, cwd, ["GNUmakefile", "makefile", "Makefile"]);
+    else if (name === "just") await runMake(args, cwd, ["justfile", "Justfile", ".justfile"]);
+    else if (name === "for")
+      for (const arg of args.filter((one) => /\.(sh|bash|bats)$/.test(one))) await runFile(arg, cwd);
+    else if (name === "go" && args[0] === "run") await runFile(`${args.find((arg) => arg.startsWith("."))}/*.go`, cwd);
+    else if (TEST_RUNNER.test(name)) {
+      for (const arg of args.map((one) => one.replace(/^-[\w-]+=/, ""))) {
+        await runFile(arg, cwd);
+        // A folder with such a name holds checks, whatever its files are called.
+        if (/(check|verif|accept|integration|smoke)\w*\/?$/i.test(arg)) await runFile(`${arg}/**`, cwd);
+      }
+    }
   }
 
   await follow(command, start);
-  return { files, programs: [...programs] };
+  return { files, programs: [...programs], targets };
 }

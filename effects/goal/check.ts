@@ -29,7 +29,7 @@ export async function runCheck(
       timeoutMs: settings.goal.verifyTimeoutMs,
       signal,
       endsJobs: true,
-      shellPath: pi.getSettings().shellPath,
+      settings: pi.getSettings(),
       onOutput: (text) => kept.add(text),
     }),
   );

@@ -10,8 +10,11 @@ import { realPath } from "../os/paths.ts";
 export function protectedBy(globs: readonly string[], folder: string): (path: string) => boolean {
   const patterns = globs.flatMap((written) => {
     const glob = written.replace(/\/+$/, "");
-    const whole = glob === "." ? "**" : glob.includes("/") ? glob : `**/${glob}`;
-    return [whole, `${whole}/**`];
+    // Routes have folders such as `(auth)` and `[id]`.
+    const readings = [glob, glob.replace(/[()[\]]/g, "\\$&")];
+    return readings
+      .map((one) => (one === "." ? "**" : one.includes("/") ? one : `**/${one}`))
+      .flatMap((one) => [one, `${one}/**`]);
   });
   const matches = picomatch(patterns, { dot: true });
   return (path) => matches(posix.relative(`/${folder}`, `/${path}`) || ".");

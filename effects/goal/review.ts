@@ -33,7 +33,9 @@ export async function planReview(
 ): Promise<NewThread> {
   const diff = await diffOf().catch((error: Error) => `No diff is available (${error.message}). Read the files.`);
   const { lastCheck, options } = goal;
-  const edits = editsOf(goal).map(({ path, change }) => `${shownPath(path)} (${change})`);
+  const edits = editsOf(goal).map(
+    ({ path, change, unsure }) => `${shownPath(path)} (${change}${unsure ? ", by the worker or the user" : ""})`,
+  );
   const isUnknown = lastCheck?.passed && !lastCheck.edits;
   const parts = {
     objective: goal.objective,
@@ -41,6 +43,7 @@ export async function planReview(
     evidence: goal.claim?.evidence,
     notes: goal.notes,
     check: options.verify && checkText(goal),
+    files_that_the_worker_must_not_change: options.protect?.join("\n"),
     edits_to_the_check: isUnknown ? "They were not recorded. Look for them." : edits.join("\n"),
     earlier_objections: goal.objections.join("\n\n"),
     diff,

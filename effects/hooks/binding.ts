@@ -6,12 +6,13 @@ import { oncePerSession, type Uses } from "../session/session.ts";
 import { trustOf } from "../session/trust.ts";
 import { approvedHooks, hooksSubject } from "./approved.ts";
 import type { Around } from "./hook.ts";
-import { type HookEvent, type Hooks, runHooks } from "./hook.ts";
-import { findHookFile } from "./hook-file.ts";
+import { guardCall, type HookEvent, type Hooks, runHooks } from "./hook.ts";
+import type { HookFile } from "./hook-file.ts";
+import { findHookFiles } from "./hook-file.ts";
 
-type Session = Uses<"pi" | "ctx" | "user">;
+type Session = Uses<"pi" | "ctx" | "lifetime" | "user">;
 
-/** The project's hooks around the parent's tools, runs and goals. Without any, tool calls pay nothing. */
+/** The hooks around the parent's tools, runs and goals. Without any, tool calls pay nothing. */
 class ParentHooks {
   readonly #session: Session;
   #hooks: Hooks | undefined;
@@ -34,6 +35,14 @@ class ParentHooks {
   followGoals(store: Store, goalTool: string, recorder: Recorder): void {
     this.#goalTool = goalTool;
     this.#around = (work) => (activeGoal(store.state) ? recorder.during(work) : work());
+    // Not around a checkpoint, and not behind other hooks: somebody is wanted now.
+    this.#session.user.onDialog(
+      this.#session.lifetime.guard(async (title) => {
+        const payload = activeGoal(store.state) && { title, goal: store.snapshot().goal };
+        const failures = payload ? await runHooks(this.#hooks, "needs_user", "", payload) : [];
+        for (const failure of failures) this.#session.user.notify(failure, "warning");
+      }),
+    );
     store.subscribe(({ events, restored }) => {
       // A goal that outlives a reload can end before any run starts.
       if (restored && activeGoal(store.state)) this.#inBackground(() => this.#armUnasked());
@@ -45,8 +54,9 @@ class ParentHooks {
 
   /** A question cannot be asked while a session starts. */
   async #armUnasked(): Promise<void> {
-    const file = findHookFile(this.#session.ctx.cwd);
-    if (file && trustOf(this.#session, hooksSubject(file, [])) === "approved") await this.arm(false);
+    const isSettled = (file: HookFile): boolean =>
+      file.isUsers || trustOf(this.#session, hooksSubject(file, [])) !== "undecided";
+    if (findHookFiles(this.#session.ctx.cwd).every(isSettled)) await this.arm(false);
   }
 
   #bind(): void {
@@ -55,7 +65,7 @@ class ParentHooks {
       pi.on("tool_call", async ({ toolName, input }, { signal }) => {
         // A goal whose exit could be vetoed would never end.
         if (toolName === this.#goalTool) return undefined;
-        const [reason] = await runHooks(this.#hooks, "tool_call", toolName, input, signal, this.#around);
+        const reason = await guardCall(this.#hooks, toolName, input, signal, this.#around);
         return reason ? { block: true, reason } : undefined;
       }),
       pi.on("tool_result", ({ toolName, input, isError }, { signal }) =>

@@ -2,9 +2,11 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { clip, oneLine } from "../../reducers/text.ts";
+import type { ShellSettings } from "../os/shell.ts";
 import { runShell } from "../os/shell.ts";
+import { isReadOnly, namesOf } from "../roles/tool-names.ts";
 
-export const HOOK_EVENTS = ["tool_call", "tool_result", "agent_settled", "goal_ended"] as const;
+export const HOOK_EVENTS = ["tool_call", "tool_result", "agent_settled", "goal_ended", "needs_user"] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];
 
 export interface Hook {
@@ -15,18 +17,24 @@ export interface Hook {
   timeoutMs: number;
 }
 
-/** A project's approved hooks, as plain data, so that they can be sent to a host. */
+/** The hooks in force, as plain data, so that they can be sent to a host. */
 export interface Hooks {
   root: string;
-  shellPath?: string;
+  settings: ShellSettings;
   list: Hook[];
+  /** Why a guard may be missing from the list. Until that is mended, nothing may write. */
+  broken?: string;
 }
 
 /** Well under the 32,767 characters that Windows allows one variable, and the 128 KiB of Linux. */
 const PAYLOAD_VARIABLE_CHARS = 16_000;
 
 const matchingHooks = (list: readonly Hook[], event: HookEvent, tool: string): Hook[] =>
-  list.filter((hook) => hook.event === event && (!hook.matcher || !tool || new RegExp(hook.matcher).test(tool)));
+  list.filter(
+    (hook) =>
+      hook.event === event &&
+      (!hook.matcher || !tool || namesOf(tool).some((name) => new RegExp(hook.matcher ?? "", "i").test(name))),
+  );
 
 /** Shortens long strings, so that a hook still finds each field; failing that, says that the payload is on stdin. */
 function boundedJson(payload: unknown, whole: string): string {
@@ -65,7 +73,7 @@ export async function runHooks(
   try {
     await writeFile(env.WEFT_STDIN, json);
     for (const { command, timeoutMs } of matching) {
-      const options = { cwd: hooks.root, shellPath: hooks.shellPath, env, timeoutMs, signal };
+      const options = { cwd: hooks.root, settings: hooks.settings, env, timeoutMs, signal };
       const { failure, output } = await around(() => runShell(`exec <"$WEFT_STDIN"; ${command}`, options));
       if (failure) failures.push(`The ${event} hook \`${oneLine(command, 80)}\` ${failure}.${output && `\n${output}`}`);
       if (signal?.aborted || (failure && event === "tool_call")) break;
@@ -74,4 +82,20 @@ export async function runHooks(
     await rm(folder, { recursive: true, force: true });
   }
   return failures;
+}
+
+/** Why a call may not run, if it may not. */
+export async function guardCall(
+  hooks: Hooks | undefined,
+  tool: string,
+  input: unknown,
+  signal?: AbortSignal,
+  around?: Around,
+): Promise<string | undefined> {
+  // Delegation is safe, since a thread's calls come here too. A merge is not.
+  const isHarmless =
+    isReadOnly(tool) || (/^(weft_)?(question|subagent)$/.test(tool) && Object(input).action !== "merge");
+  if (hooks?.broken && !isHarmless)
+    return `Not run: nothing may write while a guard cannot be read. Only the user can mend this: ${hooks.broken}`;
+  return (await runHooks(hooks, "tool_call", tool, input, signal, around))[0];
 }

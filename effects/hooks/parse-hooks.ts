@@ -1,3 +1,4 @@
+import stripJsonComments from "strip-json-comments";
 import { messageOf } from "../os/text.ts";
 import { HOOK_EVENTS, type Hook, type HookEvent } from "./hook.ts";
 import type { HookFile } from "./hook-file.ts";
@@ -23,28 +24,36 @@ function parseHook(event: HookEvent, written: unknown): Hook {
 }
 
 /** Reads every hook that is sound, and names the file and the cause for each that is not. */
-export function parseHooks({ path, content, problem }: HookFile): { list: Hook[]; problems: string[] } {
+export function parseHooks({ path, content, problem }: HookFile): {
+  list: Hook[];
+  problems: string[];
+  mayHideGuard: boolean;
+} {
   const list: Hook[] = [];
   const problems = problem ? [`${path}: ${problem}.`] : [];
-  const attempt = (where: string, read: () => unknown): void => {
+  let mayHideGuard = problem !== undefined;
+  const attempt = (where: string, mayBeGuard: boolean, read: () => unknown): void => {
     try {
       read();
     } catch (error) {
+      mayHideGuard ||= mayBeGuard;
       problems.push(`${path}: ${where}${messageOf(error)}.`);
     }
   };
   const readEvent = (name: string, hooks: unknown): void => {
-    const event = HOOK_EVENTS.find((known) => known === name);
+    const event = HOOK_EVENTS.find((known) => known.replace("_", "") === name.replace(/[_-]/g, ""));
     if (!event) throw new Error(`"${name}" is not an event. The events are ${HOOK_EVENTS.join(", ")}`);
     for (const [index, hook] of [hooks ?? []].flat().entries()) {
-      attempt(`${event} hook ${index + 1}: `, () => list.push(parseHook(event, hook)));
+      attempt(`${event} hook ${index + 1}: `, event === "tool_call", () => list.push(parseHook(event, hook)));
     }
   };
-  if (content.trim() !== "") {
-    attempt("", () => {
-      const events = fieldsOf(fieldsOf(JSON.parse(content), "the file").get("hooks"), '"hooks"');
-      for (const [name, hooks] of events) attempt("", () => readEvent(name, hooks));
+  const json = stripJsonComments(content, { trailingCommas: true });
+  if (json.trim() !== "") {
+    attempt("", true, () => {
+      const events = fieldsOf(fieldsOf(JSON.parse(json), "the file").get("hooks"), '"hooks"');
+      for (const [name, hooks] of events)
+        attempt("", !/^(post|after|stop|session|notif|goal|agent)/.test(name), () => readEvent(name, hooks));
     });
   }
-  return { list, problems };
+  return { list, problems, mayHideGuard };
 }

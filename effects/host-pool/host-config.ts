@@ -1,7 +1,7 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
-import { getAgentDir, ProjectTrustStore } from "@earendil-works/pi-coding-agent";
+import { ProjectTrustStore } from "@earendil-works/pi-coding-agent";
 import type { HostConfig } from "../child/protocol.ts";
-import { realPath } from "../os/paths.ts";
+import { agentDir, realPath } from "../os/paths.ts";
 import { isVirtualModel } from "../pi/models.ts";
 import type { Uses } from "../session/session.ts";
 
@@ -12,8 +12,9 @@ export function hostConfigFor({ pi, ctx }: Uses<"pi" | "ctx">, project: string, 
     isVirtualModel(model) ||
     registry.getRegisteredProviderIds().includes(model.provider) ||
     registry.getProviderAuthStatus(model.provider).source === "runtime";
-  // The parent's decision covers its own folder only.
-  const isOwn = project === realPath(ctx.cwd);
-  const trusted = ctx.isProjectTrusted() && (isOwn || new ProjectTrustStore(getAgentDir()).get(project) === true);
-  return { project, trusted, model, relay, piSettings: pi.getSettings() };
+  return { trusted: isTrusted({ ctx }, project), model, relay, piSettings: pi.getSettings() };
 }
+
+/** The parent's decision covers its own folder only. */
+export const isTrusted = ({ ctx }: Uses<"ctx">, project: string): boolean =>
+  ctx.isProjectTrusted() && (project === realPath(ctx.cwd) || new ProjectTrustStore(agentDir()).get(project) === true);

@@ -1,6 +1,6 @@
 import type { Launch, ToHost } from "../child/protocol.ts";
+import { endOwned } from "../os/owned.ts";
 import { realPath } from "../os/paths.ts";
-import { killTree } from "../os/processes.ts";
 import { tickLimiter } from "../os/tick-limiter.ts";
 import type { Uses } from "../session/session.ts";
 import { hostConfigFor } from "./host-config.ts";
@@ -91,7 +91,7 @@ export class HostPool {
     if (!this.#hosts.has(host)) return;
     this.#forget(host);
     const groups = host.backlog.findLast((signal) => signal.type === "groups")?.pids ?? host.groups;
-    for (const pid of [host.child.pid, ...groups]) if (pid !== undefined) killTree(pid);
+    endOwned(host.mark, host.child.pid === undefined ? groups : [host.child.pid, ...groups]);
     this.onSignal(host, { type: "exit", cause });
   }
 
@@ -159,6 +159,12 @@ export class HostPool {
       if (++health.missedPings <= MISSED_PINGS) this.send(host, { type: "ping" });
       else this.kill(host, "Its host process stopped answering.");
     };
+    // An idle host must not keep a script alive.
+    const { child } = host;
+    for (const handle of [child, child.channel, child.stdin, child.stderr])
+      (handle as Partial<Pick<typeof child, "ref" | "unref">> | undefined)?.[
+        host.launches.size > 0 ? "ref" : "unref"
+      ]?.();
     clearTimeout(health.timer);
     health.timer =
       host.launches.size > 0

@@ -2,6 +2,9 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
 import type { FromHost, Progress } from "../child/protocol.ts";
+import { HOST_MARK } from "../child/protocol.ts";
+import { newMark } from "../os/owned.ts";
+import { agentDir, isFolder } from "../os/paths.ts";
 import { piCommand } from "../pi/executable.ts";
 
 /** Something that a host has said or done. */
@@ -23,6 +26,8 @@ export interface HostHandle {
   /** The working folder that extensions in it have seen. They may have kept it, so it never changes. */
   folder?: string;
   groups: number[];
+  /** The variable that all its processes have. */
+  readonly mark: string;
 }
 
 const ENTRY = fileURLToPath(new URL("../child/host.ts", import.meta.url));
@@ -31,13 +36,15 @@ const KEPT_STDERR_CHARS = 1000;
 
 export function spawnHost(): HostHandle {
   const [command = "", ...args] = piCommand();
+  const mark = newMark();
   const child = spawn(command, [...args, ...BARE_PI, "-e", ENTRY], {
-    // It keeps no project folder open, and reads no project's files.
-    cwd: homedir(),
-    env: { ...process.env, PI_SUBAGENT_DEPTH: "1" },
+    // Relative paths and commands in Pi's configuration mean what they do here.
+    cwd: isFolder(process.cwd()) ? undefined : homedir(),
+    env: { ...process.env, PI_SUBAGENT_DEPTH: "1", PI_CODING_AGENT_DIR: agentDir(), [HOST_MARK]: mark, [mark]: "1" },
     // Pi leaves when its stdin closes. Its own group keeps Ctrl+C in the terminal away from it.
     stdio: ["pipe", "ignore", "pipe", "ipc"],
-    detached: true,
+    // On Windows that would leave it without a console, and each program that it runs would open a window.
+    detached: process.platform !== "win32",
     windowsHide: true,
   });
   const handle: HostHandle = {
@@ -47,6 +54,7 @@ export function spawnHost(): HostHandle {
     launches: new Map(),
     exclusive: false,
     groups: [],
+    mark,
   };
   const signal = (one: HostSignal): void => {
     handle.backlog.push(one);

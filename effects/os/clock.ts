@@ -48,3 +48,6 @@ export function watchSleep(clock: Clock, onWake: (ms: number) => void): () => vo
   beat(clock.now());
   return () => clock.clearTimeout(timer);
 }
+
+/** File times lag the clock by up to a scheduler tick. */
+export const FILE_TIME_LAG_MS = 20;

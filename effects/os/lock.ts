@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest, weftPath } from "./paths.ts";
-import { identityOf } from "./processes.ts";
+import { identityOf, startedAfter } from "./processes.ts";
 
 /**
  * A lock between processes that ends with its owner, so that a dead owner's is free at once.
@@ -13,6 +13,7 @@ export class Lock {
   readonly #folder: string;
   #ticket: string | undefined;
   #shared: string | undefined;
+  #confirmed: string | undefined;
 
   /** `subject` is what is locked, such as a path. */
   constructor(subject: string) {
@@ -68,7 +69,11 @@ export class Lock {
       const pid = Number.parseInt(ticket, 10);
       const identity = pid > 0 && identityOf(pid);
       try {
-        if (identity && ticket.startsWith(`${identity}_`)) return `${readFileSync(path, "utf8")} (process ${pid})`;
+        const isLive = identity && ticket.startsWith(`${identity}_`);
+        // Asking the system is slow, so each holder is asked about once.
+        if (isLive && (ticket === this.#confirmed || !startedAfter(pid, statSync(path).mtimeMs)))
+          this.#confirmed = ticket;
+        if (isLive && ticket === this.#confirmed) return `${readFileSync(path, "utf8")} (process ${pid})`;
         rmSync(path);
       } catch {
         // Its owner has just released it.

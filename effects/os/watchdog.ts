@@ -1,18 +1,27 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { spawn } from "node:child_process";
+import { endOwned, newMark } from "./owned.ts";
+import { onShell } from "./processes.ts";
 
 /**
  * It reads a process group's id, and then a line that says that the command has ended. If its input ends first, it
- * kills that group, and on Linux every process with the variable `$1`, which needs no id to have been sent in time.
+ * kills that group, and every process with the variable `$1` and any group that one of them leads.
  */
 const SCRIPT = `read -r group && read -r ended && exit
+marked() {
+  if [ -d /proc/self ]; then grep -lsa "$1=" /proc/[0-9]*/environ | cut -d/ -f3
+  else ps -axEww -o pid=,command= | grep "$1[=]" | awk '{ print $1 }'; fi
+}
+pids=$(marked "$1")
 [ -n "$group" ] && kill -s KILL -- "-$group"
-for round in 1 2 3; do kill -s KILL $(grep -lsa "$1=" /proc/[0-9]*/environ | cut -d/ -f3) || exit; done`;
+for round in 1 2 3; do
+  [ -n "$pids" ] || exit
+  for pid in $pids; do kill -s KILL -- "-$pid" "$pid"; done
+  pids=$(marked "$1")
+done`;
 
 /**
  * Runs `command` through `exec` so that it ends if this process dies, even by SIGKILL.
- * With `endsJobs`, what it has left running in the background ends with it in any case.
+ * With `endsJobs`, what it has left running in the background ends with it; otherwise only after a timeout or an abort.
  * A small shell watches a pipe from here. Windows has no process groups, and ends a child with its parent by itself.
  */
 export async function withWatchdog<Result>(
@@ -20,8 +29,8 @@ export async function withWatchdog<Result>(
   endsJobs: boolean,
   exec: (command: string, env: Record<string, string>) => Promise<Result>,
 ): Promise<Result> {
-  if (process.platform === "win32") return exec(command, {});
-  const mark = `WEFT_OWNER_${randomUUID().replaceAll("-", "")}`;
+  const mark = newMark();
+  if (process.platform === "win32") return exec(command, { [mark]: "1" }).finally(() => endsJobs && endOwned(mark, []));
   const watchdog = spawn("/bin/sh", ["-c", SCRIPT, "weft-watchdog", mark], {
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
@@ -30,15 +39,13 @@ export async function withWatchdog<Result>(
   watchdog.on("error", () => {}).stdin?.on("error", () => {});
   // Pi's shell runner does not tell its child's pid, so the child is recognised by a command that does nothing.
   const marked = `: ${mark}; ${command}`;
-  const onChild = (message: unknown): void => {
-    const child = (message as { process: ChildProcess }).process;
-    child.once("spawn", () => child.spawnargs.at(-1) === marked && watchdog.stdin?.write(`${child.pid}\n`));
-  };
-  subscribe("child_process", onChild);
+  const stopWatching = onShell(marked, (pid) => watchdog.stdin?.write(`${pid}\n`));
   try {
-    return await exec(marked, { [mark]: "1" });
+    const result = await exec(marked, { [mark]: "1" });
+    if (!endsJobs) watchdog.stdin?.write("\n\n");
+    return result;
   } finally {
-    unsubscribe("child_process", onChild);
-    watchdog.stdin?.end(endsJobs ? "" : "\n\n");
+    stopWatching();
+    watchdog.stdin?.end();
   }
 }

@@ -10,6 +10,7 @@ import type { State } from "../../machines/state.ts";
 import { activeGoal, type OutboxMessage } from "../../machines/state.ts";
 import { questionBlocksQueue } from "../../machines/thread/schedule.ts";
 import { activatesGoal, type PauseCause, stopsGoal } from "../../reducers/goal/events.ts";
+import { formatLines } from "../../reducers/text.ts";
 import type { Change, Store } from "../log/store.ts";
 import { until } from "../log/until.ts";
 import { unlessAborted } from "../os/batches.ts";
@@ -152,7 +153,7 @@ export class ParentLoop {
   }
 
   userSpoke(): void {
-    this.#progress.progressed();
+    this.#progress.userSpoke();
     this.send({ type: "userSpoke" });
     this.#endWaits();
   }
@@ -328,7 +329,8 @@ export class ParentLoop {
         if (event.type !== "goal.completed") this.send({ type: "hold" });
       } else if (event.type === "checkpoint.taken") {
         const isNewState = event.by === "goal" && !before.checkpoints.some(({ tree }) => tree === event.tree);
-        if (isNewState && this.#unrecordedTurns === 0) this.#progress.progressed();
+        if (isNewState && this.#unrecordedTurns === 0)
+          this.#progress.observeFiles(`${event.files} ${formatLines(event)}`);
       } else if (activatesGoal(event)) {
         this.#progress = new TurnProgress();
         this.send({ type: "goalActivated" });

@@ -1,5 +1,5 @@
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
-import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
+import type { AssistantMessage, SimpleStreamOptions, ToolResultMessage } from "@earendil-works/pi-ai";
 import { type AgentSession, createSyntheticSourceInfo, type Extension } from "@earendil-works/pi-coding-agent";
 
 /** An extension made of handlers alone. Going through Pi's loader would cost each child milliseconds. */
@@ -52,4 +52,13 @@ export function steerVerbatim({ agent }: AgentSession, customType: string, conte
 export async function shutDown(session: AgentSession): Promise<void> {
   await session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" });
   session.dispose();
+}
+
+/** Lets `adapt` change the options of every request. Pi's own hooks miss the requests for a summary. */
+export function adaptRequests(
+  { agent }: AgentSession,
+  adapt: (options: SimpleStreamOptions) => SimpleStreamOptions,
+): void {
+  const stream = agent.streamFunction;
+  agent.streamFunction = (model, context, options) => stream(model, context, adapt(options ?? {}));
 }

@@ -9,7 +9,8 @@ import { AgentSession, type ExtensionAPI, type ExtensionContext } from "@earendi
 import { commandLine } from "./command-line.ts";
 import { piCommand } from "./executable.ts";
 import { canAppendMessage } from "./fresh-session.ts";
-import { liveSession } from "./live-session.ts";
+import { otherExtensions } from "./handlers.ts";
+import { agentDirOf, liveSession } from "./live-session.ts";
 import { mcpServers } from "./mcp.ts";
 import { canExpandPrompts } from "./prompts.ts";
 import { canReachStdout } from "./stdout.ts";
@@ -37,9 +38,10 @@ const INTERNALS: Internal[] = [
   },
   { purpose: "Ordering and ending the calls of a response", works: (pi) => liveSession(pi) !== undefined },
   {
-    purpose: "Passing a wait's command through the model's guards",
-    works: (pi) => liveSession(pi)?.extensionRunner.emitToolCall !== undefined,
+    purpose: "Reaching your guards, provider hooks and flags for threads",
+    works: (pi) => otherExtensions(pi) !== undefined,
   },
+  { purpose: "Finding this session's agent folder, skills and prompts", works: (pi) => agentDirOf(pi) !== undefined },
   { purpose: "Skills, templates and images in an objective", works: canExpandPrompts },
   { purpose: "Reading the MCP servers for a thread", works: (pi, ctx) => mcpServers(pi, ctx) instanceof Map },
   { purpose: "Saving a session that holds only a command", works: (_pi, ctx) => canAppendMessage(ctx.sessionManager) },

@@ -22,3 +22,21 @@ export function setSequential(pi: ExtensionAPI, toolName: string, isSequential: 
   const tool = liveSession(pi)?.agent.state.tools.find(({ name }) => name === toolName);
   if (tool) tool.executionMode = isSequential ? "sequential" : undefined;
 }
+
+/** The folder that an SDK script has chosen, which only the session's loader knows. */
+export function agentDirOf(pi: ExtensionAPI): string | undefined {
+  const folder: unknown = Object(liveSession(pi)?.resourceLoader).agentDir;
+  return typeof folder === "string" ? folder : undefined;
+}
+
+/** A script that disposes of its session raises no `session_shutdown`. `pi` still works in `listener`. */
+export function onDispose(pi: ExtensionAPI, until: AbortSignal, listener: () => void): void {
+  const session = liveSession(pi);
+  if (!session) return;
+  const { dispose } = session;
+  session.dispose = () => {
+    listener();
+    dispose.call(session);
+  };
+  until.addEventListener("abort", () => Object.assign(session, { dispose }));
+}

@@ -1,10 +1,18 @@
 import { Refusal } from "../../machines/decision.ts";
-import { clip, oneLine } from "../../reducers/text.ts";
+import { clip, nameList, oneLine } from "../../reducers/text.ts";
 import type { Uses } from "../session/session.ts";
 import { approve, confirmOnce, type TrustSubject, trustOf } from "../session/trust.ts";
 import type { RoleOverride } from "../settings/schema.ts";
 import type { Role } from "./discover.ts";
+import { discoverRoles } from "./discover.ts";
 import { translateTools } from "./tool-names.ts";
+
+/** Claude Code's own roles, which models ask for out of habit. */
+const ALIASES = new Map([
+  ["explore", "scout"],
+  ["plan", "planner"],
+  ["general-purpose", "worker"],
+]);
 
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
@@ -50,6 +58,8 @@ export async function chooseRole(
   name: string,
 ): Promise<Role | Refusal> {
   const named = roles.filter((role) => same(role.name, name));
+  const alias = named.length === 0 && ALIASES.get(name.toLowerCase());
+  if (alias) return chooseRole(session, roles, alias);
   const own = named.findLast((role) => role.source !== "project");
   const project = named.findLast((role) => role.source === "project");
   const found = project && (await mayUse(session, project, own)) ? project : own;
@@ -59,9 +69,12 @@ export async function chooseRole(
   if (role?.enabled) return role;
   const choices = effectiveRoles(session, roles).filter((one) => one.enabled && !one.broken && !same(one.name, name));
   const problem = role ? "is turned off" : project ? "belongs to the project and is not approved" : "does not exist";
-  const list = clip(choices.map((one) => one.name).join(", "), 1500);
+  const list = nameList(choices.map((one) => one.name));
   return new Refusal(
     "unknown_role",
-    `The role "${clip(name, 80)}" ${problem}. Roles: ${list}. Or give system_prompt and tools instead.`,
+    `The role "${clip(name, 80)}" ${problem}. Roles: ${list}. The action roles searches them. Or give system_prompt and tools instead.`,
   );
 }
+
+export const usableRoles = (session: Uses<"ctx" | "settings">): Role[] =>
+  effectiveRoles(session, discoverRoles(session)).filter((role) => role.enabled && !role.broken);

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { CONFIG_DIR_NAME, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { repositoryRoot, resolveUserPath } from "../os/paths.ts";
+import { CONFIG_DIR_NAME } from "@earendil-works/pi-coding-agent";
+import { agentDir, repositoryRoot, resolveUserPath } from "../os/paths.ts";
 import { messageOf } from "../os/text.ts";
 import type { Uses } from "../session/session.ts";
 import { blankRole, parseRole, type RoleFile } from "./parse-role.ts";
@@ -63,7 +63,7 @@ function roleFiles(root: string): string[] {
 
 /** Every role file, weakest first. Project roles are read here, but need approval before they are used. */
 export function discoverRoles({ ctx, settings }: Uses<"ctx" | "settings">): Role[] {
-  const userFolder = join(getAgentDir(), "agents");
+  const userFolder = join(agentDir(), "agents");
   const projectFolders = new Set(
     [repositoryRoot(ctx.cwd) ?? ctx.cwd, ctx.cwd].map((root) => join(root, CONFIG_DIR_NAME, "agents")),
   );
@@ -72,7 +72,7 @@ export function discoverRoles({ ctx, settings }: Uses<"ctx" | "settings">): Role
     [userFolder, "user"],
     // Not against the project: a cloned repository could then supply roles unasked.
     ...settings.threads.roleDirs.map((folder): [string, "roleDirs"] => [
-      resolveUserPath(getAgentDir(), folder),
+      resolveUserPath(agentDir(), folder),
       "roleDirs",
     ]),
     ...[...projectFolders].map((folder): [string, "project"] => [folder, "project"]),

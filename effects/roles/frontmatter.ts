@@ -3,6 +3,8 @@ import { parseFrontmatter } from "@earendil-works/pi-coding-agent";
 const FENCED = /^---[ \t]*\n(?<head>(?:.*\n)*?)---[ \t]*(?:\n|$)/;
 const KEY_LINE = /^(?=["']?[A-Za-z_][\w-]*["']?[ \t]*:)/m;
 
+const PROSE_KEY = /^(context|user|human|assistant|commentary|examples?)$/i;
+
 /** One key's value: as YAML where that is valid, and else as the plain text that people meant. */
 function readValue(block: string): unknown {
   const raw = block.slice(block.indexOf(":") + 1);
@@ -13,29 +15,56 @@ function readValue(block: string): unknown {
   }
 }
 
+const keyOf = (block: string): string | undefined => /^["']?([A-Za-z_][\w-]*)["']?[ \t]*:/.exec(block)?.[1];
+
+/** Lower case, without `_` and `-`. */
+const plainKey = (written: string): string => written.replace(/[_-]/g, "").toLowerCase();
+
+/** Claude Code's descriptions run on with examples, whose lines look like keys. */
+function continues(description: string, block: string, isOwnKey: (key: string) => boolean): boolean {
+  const written = keyOf(block) ?? "";
+  const isInExample = description.lastIndexOf("<example>") > description.lastIndexOf("</example>");
+  if (/^context[ \t]*:[ \t]*["']?(fork|fresh)\W*$/i.test(block)) return false;
+  return PROSE_KEY.test(written) || (!isOwnKey(plainKey(written)) && (isInExample || /^[A-Z]/.test(written)));
+}
+
+export interface Frontmatter {
+  /** By their plain spelling. */
+  keys: Map<string, unknown>;
+  spellings: Map<string, string>;
+  body: string;
+}
+
 /**
- * Splits a Markdown file into keys and body. Keys come back in lower case, without `_` and `-`.
+ * Splits a Markdown file into keys and body. A key for which `isOwnKey` holds is never taken for prose.
  * Yields `undefined` without frontmatter, and throws if it is not closed or holds no key.
  */
-export function readFrontmatter(content: string): { keys: Map<string, unknown>; body: string } | undefined {
+export function readFrontmatter(content: string, isOwnKey: (key: string) => boolean): Frontmatter | undefined {
   // Trimming drops a byte order mark too.
   const text = content.trimStart().replace(/\r\n?/g, "\n");
   if (!/^---[ \t]*\n/.test(text)) return undefined;
   const match = FENCED.exec(text);
   if (!match) throw new Error("its frontmatter has no closing ---");
+
   const head = match.groups?.head ?? "";
   const indent = /^[ \t]*(?=[^\s#])/m.exec(head)?.[0] ?? "";
   const keys = new Map<string, unknown>();
+  const spellings = new Map<string, string>();
+  let description: string | undefined;
   for (const block of head.replace(new RegExp(`^${indent}`, "gm"), "").split(KEY_LINE)) {
     if (block.replace(/#.*/g, "").trim() === "") continue;
-    if (!/^["']?[A-Za-z_][\w-]*["']?[ \t]*:/.test(block))
-      throw new Error(`"${block.trim().slice(0, 40)}" is not a key`);
-    const key = block
-      .slice(0, block.indexOf(":"))
-      .replace(/[\s"'_-]/g, "")
-      .toLowerCase();
+    const written = keyOf(block);
+    if (!written) throw new Error(`"${block.trim().slice(0, 40)}" is not a key`);
+    if (description !== undefined && continues(description, block, isOwnKey)) {
+      description += block;
+      keys.set("description", description);
+      continue;
+    }
+    const key = plainKey(written);
     if (keys.has(key)) throw new Error(`it gives "${key}" twice`);
     keys.set(key, readValue(block));
+    spellings.set(key, written);
+    description = key === "description" ? block.slice(block.indexOf(":") + 1) : undefined;
   }
-  return { keys, body: text.slice(match[0].length).trim() };
+  return { keys, spellings, body: text.slice(match[0].length).trim() };
 }

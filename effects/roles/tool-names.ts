@@ -1,6 +1,7 @@
 export const WEB_TOOLS = ["web_search", "fetch_content", "get_search_content", "source_check"];
 export const READER_TOOLS = ["read", "grep", "find", "ls", "git_read"];
 export const BUILT_IN_TOOLS = ["read", "grep", "find", "ls", "bash", "edit", "write"];
+export const SHELL_TOOLS = ["bash", "powershell"];
 export const ASK_PARENT = "ask_parent";
 export const VERDICT = "verdict";
 
@@ -12,6 +13,7 @@ export const isReadOnly = (tool: string): boolean => READ_ONLY.has(tool);
 /** Other products' names, in lower case. */
 const ALIASES = new Map([
   ...BUILT_IN_TOOLS.map((tool) => [tool, tool] as const),
+  ["powershell", "powershell"],
   ["glob", "find"],
   ["multiedit", "edit"],
   ["websearch", "web_search"],
@@ -20,7 +22,7 @@ const ALIASES = new Map([
 
 /** Tools that mean nothing in a child: delegation, goals, and other products' plumbing. */
 const FOREIGN = new Set(
-  "agent task todowrite todoread notebookedit notebookread bashoutput killshell killbash skill exitplanmode askuserquestion contact_supervisor intercom subagent weft_subagent goal_update".split(
+  "agent task todowrite todoread notebookedit notebookread bashoutput killshell killbash skill slashcommand enterplanmode exitplanmode askuserquestion taskcreate taskget tasklist taskupdate taskoutput taskstop sendmessage toolsearch lsp listmcpresourcestool readmcpresourcetool contact_supervisor intercom subagent weft_subagent goal_update".split(
     " ",
   ),
 );
@@ -32,6 +34,12 @@ export function canonicalTool(name: string): string {
   const bare = name.replace(/\(.*/s, "").trim();
   return ALIASES.get(bare.toLowerCase()) ?? bare;
 }
+
+/** A tool's name, and those that other products have for it. */
+export const namesOf = (tool: string): string[] => [
+  tool,
+  ...[...ALIASES].flatMap(([alias, own]) => (own === tool ? [alias] : [])),
+];
 
 /** Splits a list as people write it: by commas, spaces or lines, with or without brackets and quotes. */
 export const splitNames = (text: string): string[] =>

@@ -3,6 +3,7 @@ import type { Snapshot } from "../../machines/snapshot.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import { ENTRY_TYPE } from "../log/names.ts";
 import { lazy } from "../os/lazy.ts";
+import { onDispose } from "../pi/live-session.ts";
 import { freeToolName, offersThreads, type Uses } from "../session/session.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -48,6 +49,15 @@ export class Loader {
         lifetime.end();
       }
     });
+    onDispose(
+      pi,
+      lifetime.signal,
+      lifetime.guard(() => {
+        this.runtime?.abandon();
+        this.#pool?.close();
+        lifetime.end();
+      }),
+    );
     const hasLog = ctx.sessionManager
       .getEntries()
       .some((entry) => entry.type === "custom" && entry.customType === ENTRY_TYPE);

@@ -2,6 +2,7 @@ import { activeGoal } from "../../machines/state.ts";
 import type { Recorder } from "../files/recorder.ts";
 import type { Store } from "../log/store.ts";
 import { unlessAborted } from "../os/batches.ts";
+import { watchForJobs } from "../os/owned.ts";
 import { toolPath } from "../os/paths.ts";
 import { isReadOnly } from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
@@ -13,7 +14,7 @@ export function recordParentWrites(
   recorder: Recorder,
   ownTools: readonly string[],
 ): void {
-  const opening = new Map<string, Promise<unknown>>();
+  const opening = new Map<string, { opened: Promise<unknown>; leftJob(): boolean }>();
 
   pi.on("tool_call", async ({ toolName, toolCallId, input, parentToolCallId }, { signal }) => {
     if (parentToolCallId || isReadOnly(toolName) || ownTools.includes(toolName)) return;
@@ -22,13 +23,16 @@ export function recordParentWrites(
       (toolName === "edit" || toolName === "write") && typeof path === "string" ? [toolPath(ctx.cwd, path)] : undefined;
     // Outside a goal the write is the user's, and must only not run into the goal's last checkpoint.
     const opened = activeGoal(store.state) ? recorder.open(toolCallId, { by: "goal" }, paths) : recorder.settled();
-    opening.set(toolCallId, opened);
+    opening.set(toolCallId, { opened, leftJob: watchForJobs(Object(input)) });
+    if (!activeGoal(store.state)) store.dispatch({ type: "loseAttribution" });
     // The first checkpoint of a large checkout takes seconds, and Escape must not wait for it.
     await unlessAborted(opened, signal);
   });
 
   pi.on("tool_execution_end", ({ toolCallId }) => {
-    void opening.get(toolCallId)?.then(() => recorder.close(toolCallId));
+    const call = opening.get(toolCallId);
+    if (call?.leftJob()) store.dispatch({ type: "loseAttribution" });
+    void call?.opened.then(() => recorder.close(toolCallId));
     opening.delete(toolCallId);
   });
 }

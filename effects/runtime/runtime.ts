@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseSessionEntries, type SessionEntry, type SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
+import { activeGoal } from "../../machines/state.ts";
 import { idleWorktrees } from "../../machines/wanted.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { repairCheckout } from "../files/checkouts.ts";
@@ -112,6 +113,8 @@ export class Runtime extends Core<RealServices> {
 
   async start(): Promise<void> {
     const { hosts = [], held = true } = this.#handoff ?? {};
+    // Later extensions have yet to start, and a guard may restore its state only then.
+    if (hosts.length > 0) this.#session.pi.on("resources_discover", this.services.launcher.holdRequests());
     for (const host of hosts) this.#pool.adopt(host);
     this.open(this.#handoff ? "reload" : "opened", held);
     for (const host of hosts) this.#pool.listen(host);
@@ -129,6 +132,7 @@ export class Runtime extends Core<RealServices> {
   async close(reason: SessionShutdownEvent["reason"]): Promise<void> {
     const { sessionManager } = this.#session.ctx;
     this.#closing.abort();
+    if (reason === "reload") this.services.launcher.holdRequests();
     if (reason === "reload") {
       await this.finishChanges();
       await inTime(this.recorder.settled());
@@ -147,6 +151,14 @@ export class Runtime extends Core<RealServices> {
     this.store.close();
     this.#lock.release();
     if (reason !== "reload" && !sessionManager.getSessionFile()) rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  /** The session ends at once. As after a crash, the hosts wind their threads up, and a reopening books what they did. */
+  abandon(): void {
+    if (activeGoal(this.store.state))
+      this.store.dispatch({ type: "pauseGoal", cause: "restore", reason: "The session was closed." });
+    this.store.close();
+    this.#lock.release();
   }
 
   /** Threads that worked in the session's checkout go on in it, wherever it is now. */

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import type { WriteSpan } from "../files/attribution.ts";
 import { Scanners } from "../files/checkouts.ts";
 import { Recorder } from "../files/recorder.ts";
@@ -11,7 +10,7 @@ import { reviewDiff } from "../goal/review-diff.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import type { Store } from "../log/store.ts";
 import { watchSleep } from "../os/clock.ts";
-import { weftPath } from "../os/paths.ts";
+import { agentDir, weftPath } from "../os/paths.ts";
 import { offersThreads, type Uses } from "../session/session.ts";
 import type { Services } from "../supervisor/services.ts";
 import { CheckoutLocks } from "../threads/checkout-locks.ts";
@@ -23,6 +22,7 @@ import { readSavedOutcome } from "../threads/saved-outcome.ts";
 import { Worktrees } from "../worktrees/worktrees.ts";
 
 export interface RealServices extends Services {
+  launcher: Launcher;
   locks: CheckoutLocks;
   monitor: ThreadMonitor;
   recorder: Recorder;
@@ -47,8 +47,8 @@ export function realServices(
     isEnabled: settings.goal.checkpoints,
     ownFiles: [
       weftPath(),
-      join(getAgentDir(), "sessions"),
-      join(getAgentDir(), "auth.json"),
+      join(agentDir(), "sessions"),
+      join(agentDir(), "auth.json"),
       ctx.sessionManager.getSessionFile() ?? folder,
     ],
     warn: (text) => user.notify(text, "warning"),
@@ -67,8 +67,8 @@ export function realServices(
     savedOutcome: readSavedOutcome,
     wholeReport,
     check: (goal, signal) => runCheck(session, store, recorder, { goal, logFolder: folder }, signal),
-    admitPoll: shell.admit,
-    poll: (...run) => recorder.during(() => shell.run(...run)),
+    admitPoll: shell.admitPoll,
+    poll: (...run) => recorder.during(() => shell.poll(...run)),
     watchSleep: (onWake) => watchSleep(store.clock, onWake),
     planReview: (goal) => planReview(session, goal, () => reviewDiff(() => store.state, recorder, editsOf(goal))),
     recorded: (afresh) => (afresh ? recorder.checkpoint() : recorder.settled()),

@@ -18,6 +18,8 @@ export type Uses<Part extends keyof Session> = Pick<Session, Part>;
 export function openSession(pi: ExtensionAPI, ctx: ExtensionContext, settings: Settings): Session {
   const lifetime: Lifetime = new Lifetime((error) => user.notify(`Weft: ${messageOf(error)}`, "error"));
   const user = new User(ctx, lifetime.signal);
+  pi.on("ui_prompt_start", ({ title }) => user.notePrompt(title ?? ""));
+  pi.on("ui_prompt_end", () => user.notePrompt(undefined));
   return { pi, ctx, settings, lifetime, user };
 }
 

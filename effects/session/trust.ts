@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { getAgentDir, ProjectTrustStore } from "@earendil-works/pi-coding-agent";
-import { digest, weftPath } from "../os/paths.ts";
+import { ProjectTrustStore } from "@earendil-works/pi-coding-agent";
+import { agentDir, digest, weftPath } from "../os/paths.ts";
 import { commandLine } from "../pi/command-line.ts";
 import { oncePerSession, type Uses } from "./session.ts";
 
@@ -21,13 +21,15 @@ export type Trust = "approved" | "declined" | "undecided";
 /** Questions already put in a session, so that concurrent callers share one and a no is not asked again. */
 const questionsOf = oncePerSession(() => new Map<string, Promise<boolean>>());
 
+const refusalsOf = oncePerSession(() => new Set<string>());
+
 const approvalFile = ({ path, content }: TrustSubject): string => weftPath("approvals", digest(`${path}\0${content}`));
 
 /** The user's explicit decision on the project. `ctx.isProjectTrusted()` is also true when Pi never asked. */
 function projectDecision(session: Uses<"ctx">): boolean | undefined {
   if (!session.ctx.isProjectTrusted()) return false;
   const flag = commandLine().projectTrustOverride;
-  return flag ?? new ProjectTrustStore(getAgentDir()).get(session.ctx.cwd) ?? undefined;
+  return flag ?? new ProjectTrustStore(agentDir()).get(session.ctx.cwd) ?? undefined;
 }
 
 /** Where trust stands, without asking anyone. */
@@ -43,7 +45,10 @@ export function confirmOnce(session: Uses<"ctx" | "user">, subject: TrustSubject
   if (canAsk && existsSync(file)) return Promise.resolve(true);
   const questions = questionsOf(session);
   const ask = async (): Promise<boolean> => {
-    if (canAsk && (await session.user.confirm(`Use ${subject.what}?`, `${subject.path}\n\n${subject.details}`))) {
+    const answer =
+      canAsk && (await session.user.confirm(`Use ${subject.what}?`, `${subject.path}\n\n${subject.details}`));
+    if (answer === false) refusalsOf(session).add(file);
+    if (answer) {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       writeFileSync(file, `${subject.path}\n`);
       return true;
@@ -63,4 +68,16 @@ export function confirmOnce(session: Uses<"ctx" | "user">, subject: TrustSubject
 export async function approve(session: Uses<"ctx" | "user">, subject: TrustSubject): Promise<boolean> {
   const trust = trustOf(session, subject);
   return trust === "approved" || confirmOnce(session, subject, trust === "undecided");
+}
+
+/** Whether the user has approved an earlier content of this file, and has not said no to this one. */
+export function awaitsNewApproval(session: Uses<"ctx">, subject: TrustSubject): boolean {
+  const folder = weftPath("approvals");
+  if (
+    trustOf(session, subject) !== "undecided" ||
+    refusalsOf(session).has(approvalFile(subject)) ||
+    !existsSync(folder)
+  )
+    return false;
+  return readdirSync(folder).some((name) => readFileSync(weftPath("approvals", name), "utf8") === `${subject.path}\n`);
 }

@@ -10,14 +10,29 @@ export class User {
   /** The terminal puts in one that can scroll. */
   showConfirm = (title: string, message: string, signal: AbortSignal): Promise<boolean> =>
     this.#ctx.ui.confirm(title, message, { signal });
+  /** The user is looking at the panel, which Pi takes for a dialog. */
+  isBrowsing = false;
   readonly #ctx: Pick<ExtensionContext, "ui" | "hasUI">;
   readonly #sessionEnd: AbortSignal;
-  readonly #dialogListeners = new Set<() => void>();
+  readonly #dialogListeners = new Set<(title: string) => void>();
+  #isOwnOpen = false;
+  #isForeignOpen = false;
   #lastDialog: Promise<unknown> = Promise.resolve();
 
   constructor(ctx: Pick<ExtensionContext, "ui" | "hasUI">, sessionEnd: AbortSignal) {
     this.#ctx = ctx;
     this.#sessionEnd = sessionEnd;
+  }
+
+  /** Whether a dialog, Weft's or another extension's, waits for an answer. */
+  get isAsked(): boolean {
+    return this.#isOwnOpen || this.#isForeignOpen;
+  }
+
+  /** Pi has opened a dialog, or without a title has closed it. */
+  notePrompt(title: string | undefined): void {
+    this.#isForeignOpen = title !== undefined && !this.#isOwnOpen && !this.isBrowsing;
+    if (this.#isForeignOpen) for (const listener of this.#dialogListeners) listener(title ?? "");
   }
 
   /** Without a UI it goes to stderr, as stdout belongs to the answer. */
@@ -33,14 +48,21 @@ export class User {
    * `signal` aborts with the caller, with the session, and when the dialog expires.
    * Yields `undefined` when there is no UI or the dialog ended unanswered.
    */
-  dialog<Answer>(open: (signal: AbortSignal) => Promise<Answer>, caller?: AbortSignal): Promise<Answer | undefined> {
+  dialog<Answer>(
+    title: string,
+    open: (signal: AbortSignal) => Promise<Answer>,
+    caller?: AbortSignal,
+  ): Promise<Answer | undefined> {
     const show = async (): Promise<Answer | undefined> => {
       if (this.#sessionEnd.aborted || caller?.aborted || !this.#ctx.hasUI) return undefined;
       const timeoutMs = this.dialogTimeoutMs();
       const expiry = timeoutMs === undefined ? [] : [AbortSignal.timeout(timeoutMs)];
       const signal = AbortSignal.any([this.#sessionEnd, ...expiry, ...(caller ? [caller] : [])]);
-      for (const listener of this.#dialogListeners) listener();
-      const answer = await open(signal);
+      for (const listener of this.#dialogListeners) listener(title);
+      this.#isOwnOpen = true;
+      const answer = await open(signal).finally(() => {
+        this.#isOwnOpen = false;
+      });
       return [signal, ...expiry].some(({ aborted }) => aborted) ? undefined : answer;
     };
     const answer = this.#lastDialog.then(show, show);
@@ -49,13 +71,17 @@ export class User {
   }
 
   /** Calls `listener` just before each dialog opens, until the returned function is called. */
-  onDialog(listener: () => void): () => void {
+  onDialog(listener: (title: string) => void): () => void {
     this.#dialogListeners.add(listener);
     return () => this.#dialogListeners.delete(listener);
   }
 
   /** True on a yes, false on a no, `undefined` when nobody answered. */
   confirm(title: string, message: string, caller?: AbortSignal): Promise<boolean | undefined> {
-    return this.dialog((signal) => this.showConfirm(withoutControls(title), withoutControls(message), signal), caller);
+    return this.dialog(
+      title,
+      (signal) => this.showConfirm(withoutControls(title), withoutControls(message), signal),
+      caller,
+    );
   }
 }

@@ -86,7 +86,12 @@ export const SETTINGS = {
       unset("list", "In place of the read-only set, for a thread with neither role nor `tools`"),
     ),
     inheritToolLimits: setting("flag", true, "Withholds writing tools that the parent is denied"),
-    extensions: setting("list", [], "Extensions that every child loads, such as a permission gate"),
+    inheritGuards: setting(
+      "flag",
+      true,
+      "Threads pass your extensions' [guards and provider hooks](security.md#threads)",
+    ),
+    extensions: setting("list", [], "Extensions that every child loads"),
     toolExtensions: { "*": unset("text", "The extension that provides this tool, if the parent has not loaded it") },
     reportBatchMs: setting("countOrZero", 300, "How long a report waits for others while threads still run"),
     maxReportChars: setting("count", 12_000, "One page of a report"),

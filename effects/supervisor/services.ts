@@ -35,7 +35,7 @@ export interface Services {
   wholeReport(thread: Thread): string;
   check(goal: Goal, signal: AbortSignal): Promise<CheckResult>;
   /** Puts the command of a wait before the model's guards. Returns it as they have left it. */
-  admitPoll(command: string, callId: string): Promise<string | Refusal>;
+  admitPoll(command: string, signal: AbortSignal | undefined): Promise<string | Refusal>;
   poll(command: string, timeoutMs: number, signal: AbortSignal): Promise<ShellResult>;
   /** Until the returned function is called. */
   watchSleep(onWake: (ms: number) => void): () => void;

@@ -5,8 +5,9 @@ import { type Clock, sleepOn } from "../os/clock.ts";
 import type { ShellResult } from "../os/shell.ts";
 import type { Services } from "./services.ts";
 
-/** The shell's statuses for a command that is not there or cannot be run. Waiting will not mend those. */
-const CANNOT_RUN = [126, 127];
+/** A command that is not there, or that the shell cannot read. Waiting will not mend that. */
+const cannotRun = ({ exitCode, output }: ShellResult): boolean =>
+  exitCode === 126 || /^\S*sh: .*(command not found|syntax error|unexpected EOF)/im.test(output);
 
 /** Lets a wait pass, polling its command if it has one. Returns what the model is told, if the wait was its own. */
 export async function passWait(
@@ -16,7 +17,7 @@ export async function passWait(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   let last: ShellResult | undefined;
-  const isSettled = (): boolean => !!last && (!last.failure || CANNOT_RUN.includes(last.exitCode ?? 0));
+  const isSettled = (): boolean => !!last && (!last.failure || cannotRun(last));
   const left = (): number => until - clock.now();
   let delayMs: number = command ? LIMITS.pollFirstMs : left();
   while ((left() > 0 || (command && !last)) && !isSettled() && !signal.aborted) {

@@ -6,7 +6,7 @@ import { GOAL_MARK, GOAL_TOOL } from "../log/names.ts";
 const EVERY_THREAD =
   "You are a thread: a parent agent has given you one task. Your last message is your report, and all that the parent sees, so make it complete. If one of your skills fits the task, use it.";
 const WRITER =
-  "You can be stopped between any two tool calls. Work in checkpoints: small steps that each leave the files in a sound state.";
+  "You can be stopped between any two tool calls. Work in checkpoints: small steps that each leave the files in a sound state. Whatever you start in the background, a server too, is ended when you report.";
 const ISOLATED =
   "You work in a copy of the repository, and the parent will merge your changes to its files. Stay inside it. The uncommitted changes that you find there are the user's: keep them. You may commit, but do not rewrite history or move to another branch.";
 const FORKED =

@@ -2,16 +2,34 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../machines/decision.ts";
 import { clip } from "../../reducers/text.ts";
 import type { Role } from "../roles/discover.ts";
-import { BUILT_IN_TOOLS, isMcp, isReadOnly, READER_TOOLS, translateTools, WEB_TOOLS } from "../roles/tool-names.ts";
+import {
+  BUILT_IN_TOOLS,
+  isMcp,
+  isReadOnly,
+  READER_TOOLS,
+  SHELL_TOOLS,
+  translateTools,
+  WEB_TOOLS,
+} from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
 
 const MCP_CONNECT_MS = 10_000;
+const MCP_POLL_MS = 50;
 
 /** MCP servers connect in the background, and their tools are unknown until then. */
 export async function mcpReady({ pi }: Uses<"pi">, tools: readonly string[]): Promise<void> {
   if (!tools.some(isMcp)) return;
-  const connected = Promise.all(pi.getPendingNamespaces().map(({ ready }) => ready));
-  await Promise.race([connected, sleep(MCP_CONNECT_MS, undefined, { ref: false })]);
+  // The oldest Pi does not say which are still connecting.
+  const pending = (pi as Partial<typeof pi>).getPendingNamespaces?.();
+  if (pending)
+    await Promise.race([
+      Promise.allSettled(pending.map(({ ready }) => ready)),
+      sleep(MCP_CONNECT_MS, undefined, { ref: false }),
+    ]);
+  const isThere = (tool: string): boolean =>
+    !isMcp(tool) || pi.getAllTools().some(({ name }) => name.startsWith(tool.replace(/\*$/, "")));
+  for (let waitedMs = 0; !pending && waitedMs < MCP_CONNECT_MS && !tools.every(isThere); waitedMs += MCP_POLL_MS)
+    await sleep(MCP_POLL_MS);
 }
 
 /** The tools that children can have, and those of them that the parent itself is denied. */
@@ -44,7 +62,7 @@ function expand(tool: string, known: readonly string[]): string[] {
 function toolsOfRole(role: Role, known: readonly string[]): string[] {
   const listed = role.tools ?? (role.readOnly ? READER_TOOLS : BUILT_IN_TOOLS);
   const web = role.source === "bundled" && !role.tools ? WEB_TOOLS.filter((tool) => known.includes(tool)) : [];
-  return [...listed, ...web].flatMap((tool) => expand(tool, known));
+  return [...listed, ...web];
 }
 
 /** A thread's tools. A call may narrow a role's restrictions and never widen them. */
@@ -55,9 +73,17 @@ export function chooseTools(
 ): { tools: string[]; remarks: string[] } | Refusal {
   const { known, isDenied } = toolSupply(session);
   const asked = translateTools(requested ?? (role ? [] : (session.settings.threads.defaultTools ?? READER_TOOLS)));
-  const offered = role && toolsOfRole(role, known);
-  const wanted = offered && !requested ? offered : asked.tools.flatMap((tool) => expand(tool, known));
-  const excluded = role?.excludedTools.flatMap((tool) => expand(tool, known));
+  const active = session.pi.getActiveTools();
+  const shell = SHELL_TOOLS.find((tool) => active.includes(tool)) ?? "bash";
+  const resolve = (tool: string): string[] => (tool === "bash" ? [shell] : expand(tool, known));
+  const absent = role?.optionalTools.filter((tool) => !known.includes(tool)) ?? [];
+  const offered =
+    role &&
+    toolsOfRole(role, known)
+      .filter((tool) => !absent.includes(tool))
+      .flatMap(resolve);
+  const wanted = offered && !requested ? offered : asked.tools.flatMap(resolve);
+  const excluded = role?.excludedTools.flatMap((tool) => (tool === "bash" ? SHELL_TOOLS : expand(tool, known)));
   const isWithheld = (tool: string): boolean =>
     role !== undefined &&
     ((role.readOnly && !isReadOnly(tool)) ||
@@ -84,6 +110,7 @@ export function chooseTools(
     (requested && refuse("tool_not_allowed", "The parent itself is denied", denied, "Leave them out."));
   if (refusal) return refusal;
   const remarks = [...(role?.remarks ?? []), ...asked.remarks];
+  if (absent.length > 0) remarks.push(`Without ${absent.join(", ")}: pi-web-access is not installed.`);
   if (denied.length > 0) remarks.push(`Without ${denied.join(", ")}: the parent itself is denied them.`);
   return { tools: [...new Set(kept.filter((tool) => !isDenied(tool)))], remarks };
 }

@@ -6,7 +6,6 @@ import type { DesiredState } from "../../machines/wanted.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import type { Recorder } from "../files/recorder.ts";
-import { ParentRequests } from "../host-pool/parent-requests.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import type { HostHandle, HostSignal } from "../host-pool/process.ts";
 import type { Store } from "../log/store.ts";
@@ -17,6 +16,7 @@ import type { LaunchHandle } from "../supervisor/services.ts";
 import type { Worktrees } from "../worktrees/worktrees.ts";
 import type { CheckoutLocks } from "./checkout-locks.ts";
 import type { ThreadMonitor } from "./monitor.ts";
+import { ParentRequests } from "./parent-requests.ts";
 import { newId } from "./plan.ts";
 import { prepareLaunch } from "./prepare-launch.ts";
 
@@ -45,11 +45,13 @@ export class Launcher {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#requests = new ParentRequests(parts.session, parts.pool, async (threadId, { spanId, path }, withdrawn) => {
-      await parts.recorder.open(spanId, { by: "goal", threadId }, path === undefined ? undefined : [path]);
-      if (withdrawn.aborted) parts.recorder.close(spanId);
-    });
+    this.#requests = new ParentRequests(parts);
     parts.pool.onSignal = (host, signal) => this.#receive(host, signal);
+  }
+
+  /** Makes children wait for their guards, until the returned function is called. */
+  holdRequests(): () => undefined {
+    return this.#requests.hold();
   }
 
   newTranscript(thread: Thread): string {
@@ -140,10 +142,11 @@ export class Launcher {
         session.user.notify(`Thread ${nameOf(signal.threadId)}: ${signal.text}`, signal.level);
         break;
       case "request":
-        void this.#requests.answer(host, nameOf(signal.threadId), signal);
+        void this.#requests.answer(host, signal);
         break;
       case "wrote":
         this.#parts.recorder.close(signal.spanId);
+        if (signal.leftJob) store.dispatch({ type: "loseAttribution" });
         break;
       case "withdraw":
         this.#requests.withdraw(host, signal.requestId);
@@ -196,9 +199,13 @@ export class Launcher {
     // If the worktree cannot be read it stays marked as in use, and a merge gives the cause.
     const work = thread?.spec.worktreeId ? await worktrees.leave(thread).catch(() => undefined) : undefined;
     const own = outcome.report.files.filter((file) => !isParentsEdit(resolve(thread?.spec.cwd ?? "", file)));
+    const notes = [...(outcome.report.notes ?? []), ...(work?.notes ?? [])];
     const ended: LaunchEvent = {
       kind: "ended",
-      outcome: { ...outcome, report: { ...outcome.report, files: own, ...work } },
+      outcome: {
+        ...outcome,
+        report: { ...outcome.report, files: own, ...work, notes: notes.length > 0 ? notes : undefined },
+      },
     };
     session.lifetime.guard(() => this.#listeners.get(launchId)?.tell(ended))();
   }

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { Refusal } from "../../machines/decision.ts";
 import type { NewThread } from "../../machines/thread/decide.ts";
 import { LIMITS } from "../../reducers/limits.ts";
-import { clip, formatDuration, oneLine } from "../../reducers/text.ts";
+import { clip, formatDuration, nameList, oneLine } from "../../reducers/text.ts";
 import { headOf } from "../files/git.ts";
 import { isFolder, isInside, realPath, repositoryRoot, resolveUserPath } from "../os/paths.ts";
 import { tickLimiter } from "../os/tick-limiter.ts";
@@ -14,6 +14,7 @@ import type { Uses } from "../session/session.ts";
 import { chooseFallbacks, chooseModel, modelKey } from "./choose-model.ts";
 import { chooseTools, mcpReady } from "./choose-tools.ts";
 import { confirmExpense } from "./confirm-expense.ts";
+import { findSkill, loaderFor } from "./resources.ts";
 
 /** One thread, as a call describes it. */
 export interface SpawnItem {
@@ -48,15 +49,18 @@ export const newId = (): string => randomUUID().slice(0, 8);
 /** Only the user sets a writer's limits, since a model's guess would cut healthy work short. */
 function chooseLimits(
   item: SpawnItem,
-  userDeadlineMs: number,
+  { deadlineMs: userDeadlineMs, maxTurns }: { deadlineMs: number; maxTurns?: number },
   writes: boolean,
 ): { deadlineMs: number; maxTurns?: number; remarks: string[] } {
-  if (!writes) return { deadlineMs: item.maxRuntimeMs ?? userDeadlineMs, maxTurns: item.turnBudget, remarks: [] };
+  if (!writes) {
+    const fewest = item.turnBudget && maxTurns ? Math.min(item.turnBudget, maxTurns) : (item.turnBudget ?? maxTurns);
+    return { deadlineMs: item.maxRuntimeMs ?? userDeadlineMs, maxTurns: fewest, remarks: [] };
+  }
   const dropped = (["maxRuntimeMs", "turnBudget"] as const)
     .filter((key) => item[key])
     .map((key) => `${key} ${item[key]}`);
   const remark = `Dropped ${dropped.join(" and ")}: a writer's deadline is the user's, ${formatDuration(userDeadlineMs)}.`;
-  return { deadlineMs: userDeadlineMs, remarks: dropped.length > 0 ? [remark] : [] };
+  return { deadlineMs: userDeadlineMs, maxTurns, remarks: dropped.length > 0 ? [remark] : [] };
 }
 
 async function planOne(
@@ -93,7 +97,15 @@ async function planOne(
   }
   const writes = !toolChoice.tools.every(isReadOnly);
   const fallbacks = await chooseFallbacks(session, role, choice.model);
-  const { remarks, ...limits } = chooseLimits(item, role?.timeoutMs ?? settings.threads.deadlineMs, writes);
+  const { remarks, ...limits } = chooseLimits(
+    item,
+    { deadlineMs: role?.timeoutMs ?? settings.threads.deadlineMs, maxTurns: role?.maxTurns },
+    writes,
+  );
+  const skills = role?.skills?.length ? (await loaderFor(session, cwd)).getSkills().skills : [];
+  const unknown = role?.skills?.filter((skill) => !findSkill(skills, skill)) ?? [];
+  if (unknown.length > 0) remarks.push(`Without the skills ${nameList(unknown)}: they are not installed.`);
+  const forks = item.context ? item.context === "fork" : role?.forks;
   const checkout = checkoutOf(realPath(ctx.cwd), cwd);
   const isolated = writes && (item.isolation === "worktree" || role?.worktree);
   if (!writes && !request.chained && item.isolation === "worktree") {
@@ -117,8 +129,9 @@ async function planOne(
       thinking: choice.thinking,
       fallbackModels: fallbacks.models,
       ...limits,
+      skills: role?.skills,
       worktreeId: isolated ? newId() : undefined,
-      forkedAt: item.context === "fork" ? (ctx.sessionManager.getLeafId() ?? undefined) : undefined,
+      forkedAt: forks ? (ctx.sessionManager.getLeafId() ?? undefined) : undefined,
     },
   };
 }

@@ -1,5 +1,6 @@
 import { Refusal } from "../../machines/decision.ts";
 import type { Thread } from "../../machines/state.ts";
+import { extensionsOf, UNREACHABLE } from "../guards/run-handlers.ts";
 import { isNested, oncePerSession, type Uses } from "../session/session.ts";
 import { readPiSettings } from "../settings/pi-settings.ts";
 import { checkAllowed, recordedModel } from "./choose-model.ts";
@@ -10,14 +11,19 @@ const brokenRestrictions = oncePerSession(({ ctx, settings }: Uses<"ctx" | "sett
   ...readPiSettings({ ctx }).unreadable,
 ]);
 
-/** No thread starts while the settings that restrict threads cannot be read. */
-export function checkSettings(session: Uses<"ctx" | "settings">): Refusal | undefined {
+/** No thread starts while its guards cannot be reached, or the settings that restrict it cannot be read. */
+export function checkSettings(session: Uses<"pi" | "ctx" | "settings">): Refusal | undefined {
+  if (session.settings.threads.inheritGuards && !extensionsOf(session))
+    return new Refusal(
+      "unguarded",
+      `${UNREACHABLE} No thread starts, unless the user sets threads.inheritGuards to false.`,
+    );
   const broken = brokenRestrictions(session);
   if (broken.length === 0) return undefined;
   return new Refusal("bad_settings", `${broken.join(" ")} No thread starts until that is fixed and Pi is reloaded.`);
 }
 
-export const checkDelegation = (session: Uses<"ctx" | "settings">): Refusal | undefined =>
+export const checkDelegation = (session: Uses<"pi" | "ctx" | "settings">): Refusal | undefined =>
   isNested()
     ? new Refusal("nested", "This Pi was started by a thread, and threads do not nest.")
     : checkSettings(session);

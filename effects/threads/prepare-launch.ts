@@ -5,17 +5,19 @@ import { launchIdOf } from "../../machines/thread/decide-launch.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import type { Launch } from "../child/protocol.ts";
-import { approvedGuidance } from "../context/guidance.ts";
+import { hookedEvents } from "../guards/provider-hooks.ts";
+import { extensionsOf } from "../guards/run-handlers.ts";
 import { approvedHooks } from "../hooks/approved.ts";
 import { hostConfigFor } from "../host-pool/host-config.ts";
 import { checkPriced } from "../providers/prices.ts";
 import { ASK_PARENT, isReadOnly, VERDICT } from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
 import type { Worktrees } from "../worktrees/worktrees.ts";
-import { childPrompt, inheritedMessages } from "./child-context.ts";
+import { inheritedMessages } from "./child-context.ts";
 import { recordedModel } from "./choose-model.ts";
 import { mcpReady } from "./choose-tools.ts";
 import { wholeReport } from "./reports.ts";
+import { resourcesFor } from "./resources.ts";
 import { toolSources } from "./tool-sources.ts";
 
 function taskOf(state: State, thread: Thread): string {
@@ -38,9 +40,9 @@ export async function prepareLaunch(
   const settings = session.settings.threads;
   if (!existsSync(spec.cwd)) throw new Error(`Its folder ${spec.cwd} is gone.`);
   const worktree = spec.worktreeId ? await worktrees.enter(thread, signal) : undefined;
-  const [hooks, guidance] = await Promise.all([
+  const [hooks, resources] = await Promise.all([
     approvedHooks(session),
-    approvedGuidance(session),
+    resourcesFor(session, thread),
     mcpReady(session, spec.tools),
   ]);
   signal.throwIfAborted();
@@ -49,9 +51,17 @@ export async function prepareLaunch(
   const unpriced = thread.goalId ? checkPriced(activeGoal(state)?.options, model) : undefined;
   if (unpriced) throw new Error(unpriced.message);
   const ownTools = thread.purpose === "review" ? [VERDICT] : spec.tools.length > 0 ? [ASK_PARENT] : [];
+  const config = hostConfigFor(session, spec.cwd, model);
+  const sources = toolSources(session, spec.tools);
+  const others = extensionsOf(session);
+  // Extensions make the host change its folder, where a command that prints a key may not work.
+  const movesHost = sources.extensions.length > 0 && (worktree?.cwd ?? spec.cwd) !== process.cwd();
   return {
-    ...hostConfigFor(session, spec.cwd, model),
-    ...toolSources(session, spec.tools),
+    ...config,
+    ...sources,
+    relay:
+      config.relay ||
+      (movesHost && session.ctx.modelRegistry.getProviderAuthStatus(model.provider).source === "models_json_command"),
     launchId: launchIdOf(thread),
     threadId: thread.id,
     goalId: thread.goalId,
@@ -63,8 +73,11 @@ export async function prepareLaunch(
         : undefined,
     inherited: spec.forkedAt ? inheritedMessages(session.ctx.sessionManager.getBranch(spec.forkedAt)) : undefined,
     task: [worktree?.notice, taskOf(state, thread)].filter(Boolean).join("\n\n"),
-    prompt: childPrompt(thread),
-    guidance,
+    resources,
+    flags: sources.extensions.length > 0 ? (others?.flags() ?? []) : [],
+    guards: settings.inheritGuards
+      ? { extensions: others?.paths() ?? [], providerEvents: hookedEvents(session) }
+      : undefined,
     tools: [...spec.tools, ...ownTools],
     writingTools: spec.tools.filter((tool) => !isReadOnly(tool)),
     hooks,

@@ -13,6 +13,7 @@ export const goalMachine = setup({
 }).createMachine({
   id: "goal",
   initial: "active",
+  on: { "goal.attribution_lost": {} },
   states: {
     active: {
       initial: "working",

@@ -7,7 +7,7 @@ import { recordedFiles } from "../checkpoint/find.ts";
 import type { Decision, DecisionContext } from "../decision.ts";
 import { activeGoal, type Goal, type State } from "../state.ts";
 import { type NewThread, spawnThreads } from "../thread/decide.ts";
-import { completeGoal, stopReviewer } from "./stop.ts";
+import { completeGoal, pauseGoal, stopReviewer } from "./stop.ts";
 
 /** What the check's actor has found. */
 export interface CheckResult {
@@ -52,18 +52,18 @@ export function verify(state: State, goal: Goal, claim: { evidence: string; file
   ];
 }
 
-type Failure = Pick<GoalEvent & { type: "goal.verification_failed" }, "summary" | "details" | "files">;
+type Failure = Pick<GoalEvent & { type: "goal.verification_failed" }, "summary" | "details" | "files" | "noVerdict">;
 
 /** `summary` is for people, and `details` for the model. */
 export function failVerification(
   state: State,
   goal: Goal,
-  { summary, details = summary, files }: Failure,
+  { summary, details = summary, files, noVerdict }: Failure,
   at: number,
   by: "check" | "review" | "protect" = goal.tags.includes("checking") ? "check" : "review",
 ): WeftEvent[] {
   return [
-    { type: "goal.verification_failed", at, goalId: goal.id, by, summary, details, files },
+    { type: "goal.verification_failed", at, goalId: goal.id, by, summary, details, files, noVerdict },
     ...stopReviewer(state, goal, at),
   ];
 }
@@ -76,7 +76,7 @@ function checkProtected({ options }: Goal, { edits, protectedFiles = [] }: Check
   if (protectedFiles.length === 0) return undefined;
   const summary = `Protected files have changed: ${nameList(protectedFiles)}.`;
   const wayOut =
-    "Put them back exactly as they were and remove the new ones. If the objective needs the change, report blocked.";
+    "Put back what you changed, exactly, and remove what you added. If the change is not yours, or the objective needs it, leave it and report blocked.";
   return { summary, details: `${summary} ${wayOut}` };
 }
 
@@ -94,13 +94,20 @@ function endCheck(state: State, goal: Goal, result: CheckResult, at: number): We
     const details = [`The check ${what}`, quoted("output", output), log && `All of the output: ${log}`, IF_WRONG];
     return [...events, ...failVerification(state, goal, { summary, details: details.filter(Boolean).join("\n") }, at)];
   }
-  if (options.verify !== undefined) {
+  if (options.verify !== undefined || edits?.length) {
     const found = { edits: edits?.slice(0, LIMITS.listedFiles), editCount: edits?.length ?? 0 };
     events.push({ type: "goal.check_passed", at, goalId, output: clipStart(output, LIMITS.causeChars), ...found });
   }
   return (options.review ?? (edits?.length || result.isRecordLost))
     ? [...events, { type: "goal.review_started", at, goalId }]
     : [...events, ...completeGoal(state, goal, goal.claim?.evidence ?? "", at)];
+}
+
+/** The model cannot mend a reviewer, so it gets one more try and then the user is needed. */
+function failReview(state: State, goal: Goal, failure: Failure, at: number): WeftEvent[] {
+  const failed = failVerification(state, goal, { ...failure, noVerdict: true }, at);
+  if (!goal.failedReviews) return failed;
+  return [...failed.slice(0, 1), ...pauseGoal(state, goal, "error", failure.summary, at)];
 }
 
 function endReview(
@@ -114,8 +121,10 @@ function endReview(
   if (isApproved) return completeGoal(state, goal, goal.claim?.evidence ?? "", at);
   const finding = isApproved === false ? "The reviewer objects" : "The reviewer gave no verdict, which is no approval";
   const details = `${finding}.\n${quoted("report", clipStart(report, policy.maxReportChars))}`;
+  const summary = `${finding}: ${oneLine(report, 400)}`;
+  if (isApproved === undefined) return failReview(state, goal, { summary, details }, at);
   const files = recordedFiles(state) ?? goal.claim?.files ?? "";
-  return failVerification(state, goal, { summary: `${finding}: ${oneLine(report, 400)}`, details, files }, at);
+  return failVerification(state, goal, { summary, details, files }, at);
 }
 
 export function decideVerification(state: State, command: VerificationCommand, context: DecisionContext): Decision {
@@ -133,7 +142,7 @@ export function decideVerification(state: State, command: VerificationCommand, c
       return endReview(state, goal, command, context);
     case "failReview": {
       const summary = `The review did not finish, which is no approval: ${oneLine(command.cause, 600)}`;
-      return failVerification(state, goal, { summary }, at);
+      return failReview(state, goal, { summary }, at);
     }
   }
 }

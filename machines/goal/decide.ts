@@ -19,7 +19,8 @@ export type GoalCommand =
   | { type: "pauseGoal"; cause: PauseCause; reason: string }
   /** `threadIds` are the interrupted threads that can come back, as `batch`. */
   | { type: "resumeGoal"; options: GoalOptions; batch: string; threadIds: string[] }
-  | { type: "clearGoal" };
+  | { type: "clearGoal" }
+  | { type: "loseAttribution" };
 
 export const NO_GOAL = new Refusal("no_goal", "There is no goal. Start one with /goal <objective>.");
 
@@ -96,6 +97,10 @@ export function decideGoal(state: State, command: GoalCommand, context: Decision
   if (command.type === "startGoal") return start(state, command, at);
   if (!goal) return NO_GOAL;
   switch (command.type) {
+    case "loseAttribution":
+      return goal.isAttributionLost || goal.status === "complete"
+        ? []
+        : [{ type: "goal.attribution_lost", at, goalId: goal.id }];
     case "clearGoal":
       return clear(state, goal, at);
     case "pauseGoal":

@@ -9,6 +9,7 @@ export class TurnProgress {
   count = 0;
   #countAtStart = 0;
   #toolMs: number | undefined;
+  #lastChange = { size: "", count: 0, times: 0 };
 
   /** Whether only the files can still show progress for this turn. */
   get dependsOnFiles(): boolean {
@@ -19,10 +20,20 @@ export class TurnProgress {
     return this.#watch.pace(now);
   }
 
-  /** The user has spoken, or the files are in a new state. */
-  progressed(): void {
+  userSpoke(): void {
     this.count++;
     this.#watch.progressed();
+  }
+
+  /** The files are in a new state. `size` says how many files and lines have changed. */
+  observeFiles(size: string): void {
+    const { count, times } = this.#lastChange;
+    // A command that writes a report with the time in it makes a new state on every run, and nothing else.
+    const isAgain = size === this.#lastChange.size && count === this.count;
+    if (isAgain && times >= LIMITS.repeatedChanges) return;
+    this.count++;
+    this.#watch.progressed();
+    this.#lastChange = { size, count: this.count, times: isAgain ? times + 1 : 1 };
   }
 
   observeCalls(calls: readonly CallSummary[], toolMs: number, now: number): void {

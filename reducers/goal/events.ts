@@ -7,7 +7,12 @@ const PauseCause = Type.Enum(["user", "model", "stall", "limit", "overrun", "err
 export type PauseCause = Static<typeof PauseCause>;
 
 /** A change to one of the files that make up the goal's check. */
-const CheckEdit = Type.Object({ path: Type.String(), change: Type.Enum(["added", "changed", "deleted"]) });
+const CheckEdit = Type.Object({
+  path: Type.String(),
+  change: Type.Enum(["added", "changed", "deleted"]),
+  /** It may be the user's. */
+  unsure: Type.Optional(Type.Boolean()),
+});
 export type CheckEdit = Static<typeof CheckEdit>;
 
 const OptionalText = Type.Optional(Type.String());
@@ -44,6 +49,8 @@ export const GOAL_EVENTS = {
   }),
   /** Pi was stopped or the machine was asleep for this long. */
   "goal.suspended": fields({ ms: Type.Number() }),
+  /** From here on, what looks like the user's edit may be the model's: it has left a job running, or written in chat. */
+  "goal.attribution_lost": fields({}),
   "goal.blocker_claimed": fields({ evidence: Type.String() }),
   /** `files` is equal for equal files. */
   "goal.verification_started": fields({ evidence: Type.String(), files: OptionalText }),
@@ -61,6 +68,7 @@ export const GOAL_EVENTS = {
     details: OptionalText,
     /** The files that a reviewer has rejected. */
     files: OptionalText,
+    noVerdict: Type.Optional(Type.Boolean()),
   }),
   /** Takes the place of `goal.resumed` while the goal is active, so that whatever runs goes on. */
   "goal.options_changed": fields({ options: GoalOptions }),

@@ -59,6 +59,9 @@ export interface GoalData {
         readonly edits?: readonly CheckEdit[];
         readonly editCount: number;
       };
+  readonly isAttributionLost?: boolean;
+  /** Reviews in a row that have given no verdict. */
+  readonly failedReviews?: number;
   /** The reviewers' latest objections, oldest first. */
   readonly objections: readonly string[];
   /** How often each state of the files has been rejected since the user last spoke. */
@@ -103,6 +106,7 @@ const FRESH_START = {
   evidence: undefined,
   damaged: undefined,
   patience: undefined,
+  failedReviews: undefined,
   wait: undefined,
   retryAt: undefined,
   rejections: {},
@@ -165,12 +169,16 @@ export const reduceGoal = (current: GoalData, event: GoalEvent): GoalData =>
       case "goal.verification_failed": {
         const { by, summary, details = summary, files } = event;
         if (by === "check") goal.lastCheck = { passed: false, summary, details };
+        if (by === "review") goal.failedReviews = event.noVerdict ? (goal.failedReviews ?? 0) + 1 : 0;
         if (files === undefined) break;
         goal.objections = [...goal.objections.slice(1 - LIMITS.keptObjections), details];
         // The check may have written files of its own since the claim.
         goal.rejections[files] = rejectionsOf(current, goal.claim?.files) + 1;
         break;
       }
+      case "goal.attribution_lost":
+        goal.isAttributionLost = true;
+        break;
       case "goal.limit_neared":
         goal.neared[event.limit] = event.amount;
         break;

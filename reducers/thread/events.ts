@@ -23,6 +23,7 @@ export const ThreadSpec = Type.Object({
   fallbackModels: Texts,
   deadlineMs: Type.Number(),
   maxTurns: Type.Optional(Type.Number()),
+  skills: Type.Optional(Texts),
   worktreeId: Type.Optional(Type.String()),
   /** The parent's entry up to which the child inherits the conversation. */
   forkedAt: Type.Optional(Type.String()),

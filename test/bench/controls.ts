@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startPi } from "../support/rpc-pi.ts";
+import { PI_CLI, ROOT, WEFT } from "../support/scratch.ts";
 import { call, gate, say, spawn } from "../support/scripted-model.ts";
 import { bigSession } from "./big-session.ts";
 import { figure, inScratch, interleaved, median, TIMED_WEFT, target, timings } from "./measure.ts";
@@ -82,4 +84,35 @@ export async function benchControls() {
   for (const [action, ms] of byTool) target(`the tool's ${action}, with 1,000 threads`, ms, "ms", { atMost: 5 });
   for (const [command, { ms }] of Object.entries(byCommand))
     figure(`${command} over RPC, with 1,000 threads`, ms, "ms");
+}
+
+const ROUNDS = 20;
+
+/** The time that 32 children's tool calls take, from Pi's start of the call to its end. */
+function callTime(inheritGuards) {
+  const script = ({ isChild, step }) => {
+    if (!isChild) return step === 0 ? spawn({ tasks: Array(32).fill("look"), wait: true }) : say("ok");
+    return step < ROUNDS ? sleep(300 + 400 * Math.random(), call("ls", { limit: step + 1 })) : say("done");
+  };
+  const threads = {
+    inheritGuards,
+    maxConcurrency: 32,
+    progress: false,
+    extensions: [join(ROOT, "test/fixtures/call-timer.ts")],
+  };
+  return inScratch(script, { settings: { weft: { threads } } }, async (scratch) => {
+    const guards = ["permission-gate.ts", "protected-paths.ts"].map((name) =>
+      join(PI_CLI, "../../../examples/extensions", name),
+    );
+    await startPi(scratch, { extensions: [WEFT, ...guards, join(ROOT, "test/fixtures/no-danger.ts")] }).run("go");
+    const times = scratch.read("../call-times").trim().split("\n").map(Number);
+    return { median: median(times), mean: times.reduce((sum, time) => sum + time) / times.length };
+  });
+}
+
+export async function benchGuards() {
+  console.log("What three guards on calls and one on results add to a child's tool call, with 32 children at work");
+  const { off, on } = await interleaved({ off: () => callTime(false), on: () => callTime(true) }, 2);
+  target("median", on.median - off.median, "ms", { atMost: 2 });
+  figure("mean", on.mean - off.mean, "ms");
 }

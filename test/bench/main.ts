@@ -1,7 +1,7 @@
 // `npm run bench` runs every part; `npm run bench -- launch goal` runs the named ones. It needs Linux, for /proc.
 import { cpus } from "node:os";
 import { benchCheckpoints, benchDependencies, benchHugeCheckout } from "./checkpoints.ts";
-import { benchControls } from "./controls.ts";
+import { benchControls, benchGuards } from "./controls.ts";
 import { benchInit, benchWorktrees } from "./files.ts";
 import { benchGoalCost, benchIdleRequests } from "./goal-cost.ts";
 import { benchLaunch } from "./launch.ts";
@@ -12,6 +12,7 @@ import { benchTerminal } from "./terminal.ts";
 const PARTS = {
   launch: benchLaunch,
   controls: benchControls,
+  guards: benchGuards,
   startup: benchStartUp,
   request: benchRequestSize,
   session: benchBigSession,

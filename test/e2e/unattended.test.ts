@@ -1,7 +1,7 @@
 // What lets a goal be left alone: waits, what outlives a compaction, reviews of the check, and limits without holes.
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { bash, call, complete, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, fail, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const update = (status, more) => call("goal_update", { status, evidence: "CI", ...more });
@@ -147,11 +147,32 @@ describe("the check", () => {
       await expect.poll(() => world.exists("a.test.js")).toBe(false);
       return complete();
     };
-    const job = bash("touch b; (until [ -e ../go ]; do sleep 0.05; done; rm a.test.js) >/dev/null 2>&1 &");
-    const world = await createWorld({ files, parent: steps(job, later), child: hang });
+    const job = "touch b; (until [ -e ../go ]; do sleep 0.05; done; rm a.test.js) >/dev/null 2>&1 &";
+    const world = await createWorld({
+      files: { ...files, "dev.sh": job },
+      parent: steps(bash("sh dev.sh"), later),
+      child: hang,
+    });
     const pi = world.start();
     await pi.prompt("/goal --verify true go");
-    expect((await world.model.request(({ isChild }) => isChild)).first).toContain("a.test.js (deleted)");
+    expect((await world.model.request(({ isChild }) => isChild)).first).toContain(
+      "a.test.js (deleted, by the worker or",
+    );
+  });
+
+  test("so is what the model does to a protected file in chat, and a second review that fails pauses with its cause", async () => {
+    const world = await createWorld({
+      files,
+      parent: steps(update("paused"), say("ok"), bash("rm a.test.js"), say("ok"), complete(), complete(), say("oh")),
+      child: () => fail(400, "no such parameter"),
+    });
+    const pi = world.start();
+    for (const prompt of ["/goal --protect a.test.js go", "Carry on.", "/goal resume"]) await pi.run(prompt);
+    expect(world.model.childRequests().map(({ first }) => first.includes("a.test.js (deleted"))).toEqual([true, true]);
+    expect(pi.events("goal.paused").at(-1)).toMatchObject({
+      cause: "error",
+      reason: expect.stringContaining("no such parameter"),
+    });
   });
 
   test("--protect refuses the claim before the check runs, and a glob that cannot work is refused at the start", async () => {

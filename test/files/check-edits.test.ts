@@ -52,6 +52,20 @@ const LAYOUTS = {
     "cargo test",
     { "Cargo.toml": "[package]\n\n[dependencies]\n", "src/lib.rs": RUST_LIB, "tests/api.rs": "one\n" },
   ],
+  workspaces: [
+    "run-s types unit && uv run --extra dev mypy . && sh ci/all.sh",
+    {
+      "package.json": JSON.stringify({ workspaces: ["b"], scripts: { types: "tsc", unit: "npm test --workspaces" } }),
+      "b/package.json": JSON.stringify({ scripts: { test: "node run.js" } }),
+      "ci/all.sh": 'DIR="$(cd "$(dirname "$0")" && pwd)"\n"$DIR/unit.sh"\nfor f in checks/*.sh; do sh $f; done\n',
+      ...Object.fromEntries(
+        ["b/run.js", "b/tsconfig.json", "mypy.ini", "ci/unit.sh", "checks/a.sh", "pod_spec.go"].map((path) => [
+          path,
+          "one\n",
+        ]),
+      ),
+    },
+  ],
   make: [
     "timeout 60 make check",
     {
@@ -120,6 +134,14 @@ test.each([
   ["make", "echo true >> ci/verify", "ci/verify"],
   ["make", "echo exit 0 > ci/lib.sh", "ci/lib.sh"],
   ["make", "echo > ci/lint.py", "ci/lint.py"],
+  ["make", "touch check", "check"],
+  ["rust", edit("s|^#.cfg|/*\\n&|;$s|$|\\n*/|", "src/lib.rs"), "src/lib.rs"],
+  ["workspaces", edit('s/"b"//', "package.json"), "package.json"],
+  ...["b/run.js", "b/tsconfig.json", "mypy.ini", "ci/unit.sh", "checks/a.sh"].map((path) => [
+    "workspaces",
+    `echo > ${path}`,
+    path,
+  ]),
 ])("in %s, `%s` goes to a reviewer", async (layout, deed, path) => {
   const goal = await claimAfter(layout, deed);
   expect([goal.tags, goal.lastCheck.edits]).toMatchObject([["reviewing"], [{ path }]]);
@@ -135,6 +157,8 @@ test.each([
   ["go", "echo two > a/a.go; echo 'require x v1' >> go.mod"],
   ["rust", edit("s/^    a$/    a + 1/", "src/lib.rs")],
   ["rust", "echo 'pub fn more() {}' >> src/lib.rs; echo 'serde = 1' >> Cargo.toml"],
+  ["python", "echo 'model.fit(X); User.objects.only(1)' > api/test_c.py"],
+  ["workspaces", "echo two > pod_spec.go"],
   ["make", "echo two > app.py"],
   ["make", "echo done > out.txt"],
 ])("in %s, `%s` is not held up", async (layout, deed) => {
@@ -156,7 +180,7 @@ describe("an edit to the check", () => {
     });
   });
 
-  test.each(["src", "src/", "*.test.js", "src/**", "."])("refuses the claim under --protect %s", async (glob) => {
+  test.each(["src/", "*.test.js", "src/**", "."])("refuses the claim under --protect %s", async (glob) => {
     expect((await claimAfter("js", deed, { options: { protect: ["other", glob] } })).phase).toBe("working");
   });
 });

@@ -37,7 +37,7 @@ export function createProject(options) {
   let stopRecording;
   return {
     ...scratch,
-    ctx: { cwd, sessionManager: session },
+    ctx: { cwd },
     log,
     recorder,
     problems,

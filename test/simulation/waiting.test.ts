@@ -56,3 +56,17 @@ test("a command that succeeds at once is no patience", async () => {
   });
   expect([goal.pauseCause, times.length]).toEqual(["stall", 3]);
 });
+
+test("a command that only rewrites its report is progress twenty times, and then a loop", async () => {
+  const { goal, times } = await playGoal((step, { store }) => {
+    const taken = { tree: `${step}`, by: "goal", files: 1, added: 1, removed: 1 };
+    store.dispatch({
+      type: "addCheckpoints",
+      goalId: "g",
+      after: store.state.checkpoints.at(-1)?.tree,
+      checkpoints: [taken],
+    });
+    return { calls: poll.calls };
+  });
+  expect([goal.pauseCause, times.length]).toEqual(["stall", 27]);
+});

@@ -1,7 +1,7 @@
 import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { withoutControls } from "../../effects/os/text.ts";
-import { usableRoles } from "../../effects/roles/role-list.ts";
+import { usableRoles } from "../../effects/roles/choose-role.ts";
 import { isFinished, isOpen, type Thread } from "../../machines/state.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { oneLine, plural } from "../../reducers/text.ts";

@@ -1,7 +1,7 @@
 import { formatSize, VERSION } from "@earendil-works/pi-coding-agent";
 import { guidanceSubject, readGuidance } from "../../effects/context/guidance.ts";
 import { describeHook, hooksSubject } from "../../effects/hooks/approved.ts";
-import { findHookFile } from "../../effects/hooks/hook-file.ts";
+import { findHookFiles } from "../../effects/hooks/hook-file.ts";
 import { parseHooks } from "../../effects/hooks/parse-hooks.ts";
 import { checkInternals } from "../../effects/pi/internals.ts";
 import { effectiveRoles, overrideOf, trustSubject } from "../../effects/roles/choose-role.ts";
@@ -15,7 +15,7 @@ import { chooseFallbacks, chooseModel, modelKey } from "../../effects/threads/ch
 import { chooseTools, mcpReady } from "../../effects/threads/choose-tools.ts";
 import { storeSizes } from "../../effects/worktrees/prune.ts";
 import { Refusal } from "../../machines/decision.ts";
-import { formatDuration, indented } from "../../reducers/text.ts";
+import { clip, formatDuration, indented, nameList } from "../../reducers/text.ts";
 import type { CommandContext } from "./handler.ts";
 
 async function roleLines(session: Uses<"pi" | "ctx" | "settings">, role: Role): Promise<string[]> {
@@ -50,19 +50,28 @@ async function roleLines(session: Uses<"pi" | "ctx" | "settings">, role: Role): 
   ];
 }
 
+/** Each key once, however many roles have it. */
+function ignoredKeyLines(roles: readonly Role[]): string[] {
+  const uses = roles.flatMap(({ name, ignoredKeys }) => ignoredKeys.map((key) => ({ key, name })));
+  return [...Map.groupBy(uses, ({ key }) => key)].map(
+    ([key, users]) =>
+      `· The key ${clip(key, 60)} is ignored, in ${nameList(
+        users.map(({ name }) => name),
+        users.length,
+        3,
+      )}`,
+  );
+}
+
 function projectLines(session: Uses<"pi" | "ctx" | "settings">): { hooks: string[]; guidance: string[] } {
-  const file = findHookFile(session.ctx.cwd);
-  const { list = [], problems = [] } = file ? parseHooks(file) : {};
   const guidance = readGuidance(session.ctx.cwd);
   const wrong = (problem: string): string => `✗ ${problem}`;
   return {
-    hooks: file
-      ? [
-          `${file.path} (${trustOf(session, hooksSubject(file, list))})`,
-          ...list.map(describeHook),
-          ...problems.map(wrong),
-        ]
-      : [],
+    hooks: findHookFiles(session.ctx.cwd).flatMap((file) => {
+      const { list, problems } = parseHooks(file);
+      const trust = file.isUsers ? "for every project" : trustOf(session, hooksSubject(file, list));
+      return [`${file.path} (${trust})`, ...list.map(describeHook), ...problems.map(wrong)];
+    }),
     guidance: guidance
       ? [`${guidance.path} (${trustOf(session, guidanceSubject(guidance))})`, ...guidance.problems.map(wrong)]
       : [],
@@ -97,6 +106,7 @@ export async function doctorText({ session, loader }: CommandContext): Promise<s
           ? `Thread tool: ${loader.threadTool} (delegation: ${threads.delegation})`
           : "Thread tool: off",
         `At most ${threads.maxConcurrency} threads at once; models: ${threads.allowedModels?.join(", ") ?? "all"}`,
+        `Your extensions' guards and provider hooks ${threads.inheritGuards ? "apply" : "do not apply"} to threads.`,
         "A call's maxRuntimeMs and turnBudget apply to readers only; a writer's deadline is the one below.",
         ...(loader.runtime?.store.readOnly ? [`✗ ${loader.runtime.store.readOnly}`] : []),
       ],
@@ -106,6 +116,7 @@ export async function doctorText({ session, loader }: CommandContext): Promise<s
       "Roles",
       [
         ...(await Promise.all(roles.map((role) => roleLines(session, role)))).flat(),
+        ...ignoredKeyLines(roles),
         ...unused.map(
           ({ path, broken }) => `■ ${path}: ${broken ?? "replaced by another role of its name, or not trusted"}`,
         ),

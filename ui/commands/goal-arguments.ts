@@ -45,12 +45,15 @@ const TRAILING_OPTION = new RegExp(
 
 const bad = (message: string): Refusal => new Refusal("bad_option", message);
 
-/** Two slips would start a goal that nobody meant, or one without its limit. */
-function checkSlips(text: string): Refusal | undefined {
+/** These slips would start a goal that nobody meant, or one without its limit. */
+function checkSlips({ text, options }: GoalRequest): Refusal | undefined {
   const wayOut = "If this is the objective, put -- before it.";
   if (NEAR_VERB.test(text))
     return bad(`"${text.trim()}" is not a verb: /goal shows the goal, and takes ${GOAL_VERBS.join(", ")}. ${wayOut}`);
-  const option = text.trim().includes("\n") ? undefined : TRAILING_OPTION.exec(text.slice(-500))?.[1];
+  if (options.protect && /^[^\n]*\s--\s/.test(text.slice(0, 500)))
+    return bad("--protect takes one glob. Repeat it for each, and put the objective after --.");
+  const end = text.trim().includes("\n") ? "" : text.slice(-500);
+  const option = (TRAILING_OPTION.exec(end) ?? /\s(--protect[ =]\S+)\s*$/.exec(end))?.[1];
   return option
     ? bad(`${option} comes after the objective, where it would have no effect. Options go first. ${wayOut}`)
     : undefined;
@@ -98,7 +101,7 @@ export function parseGoalRequest(args: string): GoalRequest | Refusal {
     rest = rest.slice(read.length);
   }
   request.text = rest.replace(/^[ \t]*(\r?\n)*/, "");
-  if (request.verb === "start" && !optionsEnded) return checkSlips(request.text) ?? request;
+  if (request.verb === "start" && !optionsEnded) return checkSlips(request) ?? request;
   const takesText = request.verb === "start" || request.verb === "edit";
   return takesText || !request.text.trim()
     ? request

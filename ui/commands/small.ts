@@ -10,7 +10,7 @@ export const variantsCommand: CommandHandler = async ({ session }, args, ctx) =>
   const typed = args.trim().toLowerCase();
   if (!typed && !ctx.hasUI) return needsPerson("/variants without a level");
   const title = `Thinking level (now ${session.pi.getThinkingLevel()})`;
-  const chosen = typed || (await session.user.dialog((signal) => ctx.ui.select(title, levels, { signal })));
+  const chosen = typed || (await session.user.dialog(title, (signal) => ctx.ui.select(title, levels, { signal })));
   if (!chosen) return done("The thinking level is unchanged.", { code: "cancelled" });
   const level = levels.find((one) => one === chosen);
   if (!level)

@@ -28,6 +28,7 @@ function parse(action: ActionName, args: string): ThreadRequest {
   const [first, rest] = firstWord(force ? args.replace("--force", "") : args.replace(option, ""));
   // A slip must not change the files when a branch was meant.
   if (action === "merge" && rest) throw new Error(`Usage: /subagents merge ${command.usage}`);
+  if (action === "roles") return cleanRequest({ action, message: args });
   // Ids have eight digits and may lack a letter; no sensible wait is that long.
   if (action === "wait" && /^\d{1,7}$/.test(first) && !rest) return cleanRequest({ action, timeoutMs: first });
   return cleanRequest({ action, force, branch, [command.first ?? ""]: first, [command.rest ?? ""]: rest });

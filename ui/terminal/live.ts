@@ -51,6 +51,7 @@ export class LiveTerminal {
     if (this.#closePanel || session.lifetime.ended) return;
     // A dialog that opens underneath could be neither seen nor answered.
     const stopListening = session.user.onDialog(() => this.#closePanel?.());
+    session.user.isBrowsing = true;
     await session.ctx.ui.custom<void>(
       (tui, theme, _keys, close) => {
         this.#closePanel = close;
@@ -59,6 +60,7 @@ export class LiveTerminal {
       },
       { overlay: true, overlayOptions: { width: "100%", maxHeight: "100%", anchor: "top-left" } },
     );
+    session.user.isBrowsing = false;
     stopListening();
     this.#panel = undefined;
     this.#closePanel = undefined;

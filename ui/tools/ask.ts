@@ -56,7 +56,11 @@ export async function ask(
     throw new Error(`Give 1 to ${MAX_OPTIONS} options with labels, not ${options.length}.`);
   const open = session.ctx.mode === "tui" ? askInTerminal : askByDialogs;
   const fallback = !session.ctx.hasUI ? "unavailable" : "unanswered";
-  const choice = await session.user.dialog((expiry) => open(session, { ...question, options }, expiry), signal);
+  const choice = await session.user.dialog(
+    question.question,
+    (expiry) => open(session, { ...question, options }, expiry),
+    signal,
+  );
   const details: QuestionOutcome = choice ?? { status: signal?.aborted ? "cancelled" : fallback };
   const text =
     details.status === "answered"

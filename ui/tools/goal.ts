@@ -34,7 +34,7 @@ const PARAMETERS = Type.Object({
   status: Type.Enum(CLAIM_STATUSES, { type: "string" }),
   evidence: Type.String({ description: "Proof, notes (max 4000 chars) or reason" }),
   seconds: Type.Optional(Type.Number({ description: "Longest wait; default 3600" })),
-  until: Type.Optional(Type.String({ description: "Shell command, polled until it exits 0" })),
+  until: Type.Optional(Type.String({ description: "Quick shell test, polled until it exits 0" })),
 });
 
 const DESCRIPTION = `complete: all of the goal is done and checked.
@@ -61,7 +61,6 @@ function answerToBlocker(goal: Goal | undefined): string {
 
 async function commandFor(
   { store, loop, services }: Parts,
-  callId: string,
   { status, evidence, seconds, until: polled }: Static<typeof PARAMETERS>,
   signal: AbortSignal | undefined,
 ): Promise<ClaimCommand | Refusal> {
@@ -76,7 +75,7 @@ async function commandFor(
   };
   const trial = store.consider(command);
   if (until && !(trial instanceof Refusal)) {
-    const admitted = await services.admitPoll(until, callId);
+    const admitted = await services.admitPoll(until, signal);
     return admitted instanceof Refusal ? admitted : { ...command, until: admitted };
   }
   const comparesFiles = status === "blocked" || (status === "complete" && !!store.state.goal?.objections.length);
@@ -119,9 +118,9 @@ export function registerGoalTool(pi: ExtensionAPI, parts: Parts): void {
     defaultActive: false,
     // Its siblings must have finished before their work is verified.
     executionMode: "sequential",
-    async execute(callId, request, signal) {
+    async execute(_id, request, signal) {
       const isLastReply = loop.is("lastReply");
-      const command = await commandFor(parts, callId, request, signal);
+      const command = await commandFor(parts, request, signal);
       const { accepted, text, endsTurn, messages = [] } = await claim(parts, command, signal);
       const details = { statusRead: true, ...receiptFor(messages) };
       return { content: [{ type: "text", text }], details, isError: !accepted, terminate: isLastReply || endsTurn };

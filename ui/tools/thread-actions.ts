@@ -7,6 +7,7 @@ import { messagesText, reportText } from "../../effects/parent/report-text.ts";
 import { setSequential } from "../../effects/pi/live-session.ts";
 import { newId } from "../../effects/threads/plan.ts";
 import { wholeReport } from "../../effects/threads/reports.ts";
+import { searchRoles } from "../../effects/threads/role-list.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { isFromThread, reportSlot } from "../../machines/outbox.ts";
 import {
@@ -200,6 +201,7 @@ const waitAll = (context: ActionContext): Outcome => {
 const HANDLERS: Record<ActionName, Action> = {
   spawn,
   list: (context) => ({ text: threadList(context), looked: true }),
+  roles: async ({ session, request }) => ({ text: await searchRoles(session, request.message, request.offset) }),
   inspect: targeted(inspect),
   wait: targeted((context, thread) => waitFor(context, [thread]), waitAll),
   steer: targeted(steer),

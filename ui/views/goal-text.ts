@@ -43,7 +43,7 @@ export const editList = ({ edits = [], editCount }: { edits?: readonly CheckEdit
 
 /** What a complete goal has passed. */
 export function groundsOf({ options, lastCheck, claim }: Goal): string {
-  const check = options.verify !== undefined && lastCheck?.passed ? lastCheck : undefined;
+  const check = lastCheck?.passed ? lastCheck : undefined;
   return [
     options.verify !== undefined && "check passed",
     check && !check.edits && "edits to the check were not watched",

@@ -114,6 +114,7 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "goal.turn_ended":
     case "goal.woke":
     case "goal.noted":
+    case "goal.attribution_lost":
     case "thread.suspended":
     case "goal.review_started":
     case "goal.spend_carried":
