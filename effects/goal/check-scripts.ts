@@ -49,7 +49,7 @@ function commandsOf(script: string): string[][] {
     });
 }
 
-const valueOf = (args: readonly string[], option: RegExp): string | undefined =>
+const optionValue = (args: readonly string[], option: RegExp): string | undefined =>
   args.find((_arg, index) => option.test(args[index - 1] ?? ""));
 
 /** The recipes that these goals need. Variables are filled in as far as they are plain. */
@@ -126,7 +126,7 @@ export async function scriptsRunBy(command: string, start: string, tree: Tree): 
 
   async function runPackageScripts(words: readonly string[], cwd: string): Promise<void> {
     const args = words.slice(1);
-    const own = posix.join(cwd, valueOf(args, /^(--prefix|--cwd|--dir|-C)$/) ?? ".");
+    const own = posix.join(cwd, optionValue(args, /^(--prefix|--cwd|--dir|-C)$/) ?? ".");
     const names = args.map((arg) => (arg === "t" ? "test" : arg.replace(/^npm:/, ""))).filter(Boolean);
     const isNamed = picomatch(names.flatMap((name) => [`pre${name}`, name, `post${name}`]));
     const manifests = words.some((word) => IN_WORKSPACES.test(word))
@@ -144,9 +144,9 @@ export async function scriptsRunBy(command: string, start: string, tree: Tree): 
   }
 
   async function runMake(args: readonly string[], cwd: string, usual: readonly string[]): Promise<void> {
-    const folder = posix.join(cwd, valueOf(args, /^-C$/) ?? ".");
+    const folder = posix.join(cwd, optionValue(args, /^-C$/) ?? ".");
     const goals = args.filter((arg, index) => !/^-|=|^\d+$/.test(arg) && !/^-[Cf]$/.test(args[index - 1] ?? ""));
-    const names = new Set([valueOf(args, /^-f$/) ?? usual].flat());
+    const names = new Set([optionValue(args, /^-f$/) ?? usual].flat());
     let rules = "";
     for (const name of names) {
       const text = await read(posix.join(folder, name));
@@ -162,9 +162,9 @@ export async function scriptsRunBy(command: string, start: string, tree: Tree): 
 
   async function runInterpreter(name: string, args: readonly string[], cwd: string): Promise<void> {
     const isShell = SHELL.test(name);
-    const inline = valueOf(args, isShell ? /^-\w*c$/ : /^(-[cep]|--eval)$/);
+    const inline = optionValue(args, isShell ? /^-\w*c$/ : /^(-[cep]|--eval)$/);
     if (inline !== undefined) return isShell ? follow(inline, cwd) : undefined;
-    const module = isShell ? undefined : valueOf(args, /^-m$/);
+    const module = isShell ? undefined : optionValue(args, /^-m$/);
     if (module) {
       for (const end of [".py", "/__main__.py"]) await runFile(module.replaceAll(".", "/") + end, cwd);
       return call(module, args.slice(args.indexOf(module) + 1), cwd);

@@ -79,8 +79,9 @@ export async function runHandlers<Answer>(
   if (!extensions) throw new Error(UNREACHABLE);
   const handlers = extensions.handlersOf(event.type);
   if (handlers.length === 0) return;
-  const own = thread && { ...thread.context, ui: uiFor(session, thread.name, signal), isIdle: () => false };
-  const ctx = extensions.contextWith({ ...own, signal });
+  const ctx = extensions.contextWith({ ...(thread && { ...thread.context, isIdle: () => false }), signal });
+  // Few calls lead to a dialog.
+  if (thread) Object.defineProperty(ctx, "ui", { get: () => uiFor(session, thread.name, signal) });
   for (const { name, handle } of handlers) {
     const answer = await inTime(
       Promise.resolve().then(() => handle(event, ctx)),
