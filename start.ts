@@ -8,6 +8,7 @@ import { Loader } from "./effects/runtime/loader.ts";
 import { offersThreads, openSession } from "./effects/session/session.ts";
 import { DEFAULT_SETTINGS, type Settings } from "./effects/settings/schema.ts";
 import { registerCommands } from "./ui/commands/register.ts";
+import { loadGoalUpdate, registerGoalTool } from "./ui/tools/goal.ts";
 import { registerQuestionTool } from "./ui/tools/question.ts";
 import { registerThreadTool } from "./ui/tools/threads.ts";
 
@@ -16,7 +17,6 @@ const loadSettingsParser = lazy(() => import("./effects/settings/parse.ts"));
 const loadSystemPrompt = lazy(() => import("./effects/context/system-prompt.ts"));
 const loadRoleList = lazy(() => import("./effects/threads/role-list.ts"));
 const loadHooks = lazy(() => import("./effects/hooks/binding.ts"));
-const loadGoalTool = lazy(() => import("./ui/tools/goal.ts"));
 const loadTerminal = lazy(() => import("./ui/terminal/install.ts"));
 
 async function readSettings(pi: ExtensionAPI): Promise<Settings> {
@@ -34,8 +34,9 @@ export async function startWeft(pi: ExtensionAPI, ctx: ExtensionContext): Promis
 
   if (offersThreads(settings)) registerThreadTool(session, loader);
   const questionTool = settings.question ? registerQuestionTool(session) : undefined;
+  registerGoalTool(pi, loader.goalTool, () => loader.load());
   loader.whenLoaded(async (runtime) => {
-    (await loadGoalTool()).registerGoalTool(pi, runtime);
+    (await loadGoalUpdate()).keepGoalTool(pi, runtime);
     (await loadHooks()).parentHooks(session).followGoals(runtime.store, runtime.wording.goalTool, runtime.recorder);
   });
 

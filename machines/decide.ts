@@ -37,6 +37,7 @@ export function decide(state: State, command: Command, context: DecisionContext)
     case "sleepGoal":
     case "wakeGoal":
     case "endWait":
+    case "recoverGoal":
     case "checkLimits":
       return decideTurn(state, command, context);
     case "claim":
@@ -52,6 +53,7 @@ export function decide(state: State, command: Command, context: DecisionContext)
     case "resume":
     case "close":
     case "repeatQuestions":
+    case "followParent":
       return decideThread(state, command, context);
     case "advanceQueue":
     case "updateLaunch":

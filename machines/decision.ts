@@ -35,7 +35,8 @@ export interface DecisionContext {
 
 /** A provider's failure, classified. */
 export interface Fault {
-  kind: "rateLimit" | "transient" | "unavailable" | "other";
+  /** A `malformed` reply is worth a few more tries, and an `unavailable` model only another model. */
+  kind: "rateLimit" | "transient" | "malformed" | "unavailable" | "other";
   message: string;
   /** How long the provider asked to be left alone. */
   retryAfterMs?: number;

@@ -24,6 +24,7 @@ import type { FileRecord } from "./state.ts";
 import { type Goal, isOpen, type OutboxMessage, type State, type Thread, type Worktree } from "./state.ts";
 import { stageOf } from "./step.ts";
 import { threadChart } from "./thread/chart.ts";
+import { limitedThreads } from "./thread/rate-limits.ts";
 import { worktreeChart } from "./worktree/chart.ts";
 
 /** A private copy of a state. It is copied once per fold, not once per event, which keeps replay linear. */
@@ -57,6 +58,7 @@ function applyToGoal(draft: Draft, event: GoalEvent): boolean {
   const { status, phase } = stageOf(position);
   draft.goal = status === "cleared" ? undefined : { ...data, ...position, status, phase };
   if (event.type === "goal.started") Object.assign(draft, { checkpoints: [], record: recordChart.initial });
+  if (event.type === "goal.recovered" && event.byAnswer) liftLimit(draft, before?.outage?.limitedModel);
   postForGoal(draft.outbox, draft.goal, event);
   return true;
 }
@@ -71,6 +73,16 @@ function putThread(draft: Draft, thread: Thread): void {
   else draft.open.delete(thread.id);
   if (thread.crash) draft.crashed.set(thread.id, thread);
   else draft.crashed.delete(thread.id);
+}
+
+/** A request to this model has had an answer, so those that waited for that go on. */
+function liftLimit(draft: Draft, model: string | undefined): void {
+  for (const thread of limitedThreads(draft).filter(({ spec }) => spec.model === model))
+    putThread(draft, {
+      ...thread,
+      isProbing: undefined,
+      backOff: thread.backOff && { ...thread.backOff, rateLimited: false, until: 0 },
+    });
 }
 
 function applyToThread(draft: Draft, event: ThreadEvent): boolean {
@@ -149,6 +161,7 @@ export function evolve(state: State, facts: Iterable<Fact>): { state: State; ill
       case "spent": {
         const thread = draft.threads.get(fact.threadId ?? "");
         if (thread) putThread(draft, chargeThread(thread, fact.usage));
+        if (thread?.isProbing) liftLimit(draft, thread.spec.model);
         break;
       }
       case "said":

@@ -12,9 +12,9 @@ export interface Timer {
   command: Command;
 }
 
-export function threadTimer(thread: Thread): Timer | undefined {
-  const { backOff, workingSince, spec } = thread;
-  if (backOff) return { name: "retry", at: backOff.until, command: updateLaunch(thread, { kind: "retryDue" }) };
+export function threadTimer(thread: Thread, retryAt: number | undefined): Timer | undefined {
+  const { workingSince, spec } = thread;
+  if (retryAt !== undefined) return { name: "retry", at: retryAt, command: updateLaunch(thread, { kind: "retryDue" }) };
   if (thread.stop || workingSince === undefined) return undefined;
   const zero = workingSince - thread.workedMs + thread.heldMs;
   if (!thread.warned) {

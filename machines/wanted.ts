@@ -19,7 +19,8 @@ import {
   worthWaiting,
 } from "./state.ts";
 import { launchIdOf, updateLaunch } from "./thread/decide-launch.ts";
-import { backingOffThreads, coolingDown, mergesInTurn, needsLock, schedule } from "./thread/schedule.ts";
+import { heldBy, limitedThreads, nextTry } from "./thread/rate-limits.ts";
+import { mergesInTurn, needsLock, schedule } from "./thread/schedule.ts";
 import { emptyReport } from "./thread/stop.ts";
 import { goalTimers, type Timer, threadTimer } from "./timers.ts";
 
@@ -84,19 +85,19 @@ const writerLock = (thread: Thread): Activity => ({
 });
 
 function* forRunningThreads(state: State, { policy }: DecisionContext): Iterable<Activity> {
-  const backingOff = backingOffThreads(state);
+  const limited = limitedThreads(state);
   for (const thread of openThreads(state)) {
     if (thread.status !== "active") continue;
     const id = launchIdOf(thread);
     const { stop, warned: wrapUp, steers } = thread;
     if (needsLock(thread)) yield writerLock(thread);
     if (thread.tags.includes("launched")) {
-      const hold = coolingDown(backingOff, thread) !== undefined;
+      const hold = heldBy(state, limited, thread) !== undefined;
       const desired = { stop: stop !== undefined, force: stop?.force ?? false, hold, wrapUp, steers };
       yield { kind: "launch", key: `launch ${id}`, thread, desired };
     }
     if (stop && !stop.stuck) yield { kind: "stopWatch", key: `stop ${id}`, thread, at: stop.at + policy.stopGraceMs };
-    const due = threadTimer(thread);
+    const due = threadTimer(thread, nextTry(state, limited, thread));
     if (due) yield timer(id, due);
   }
 }

@@ -53,15 +53,23 @@ export const LIMITS = {
   /** The share of a goal's limit at which the model is told. */
   nearLimitShare: 0.8,
   rememberedCalls: 512,
-  goalBackOffFirstMs: 10_000,
-  goalBackOffMaxMs: 15 * 60_000,
-  goalBackOffTotalMs: 12 * 60 * 60_000,
-  threadBackOffMaxMs: 5 * 60_000,
-  threadRateLimitRetries: 8,
+  backOffFirstMs: 10_000,
+  backOffMaxMs: 15 * 60_000,
+  /** How long an outage is waited out: one that states no end, and one that does, such as a weekly limit. */
+  backOffTotalMs: 12 * 60 * 60_000,
+  statedBackOffTotalMs: 8 * 24 * 60 * 60_000,
+  /** Up to this, a thread waits rather than falls back, and holds back the other models of its provider too. */
+  shortBackOffMs: 5 * 60_000,
+  malformedRetries: 3,
+  /** From this many inherited characters on, one fork goes first to fill the provider's cache. */
+  sharedPrefixChars: 32_000,
+  cacheFillMs: 30_000,
   /** The share of its deadline after which a child is asked to wrap up. */
   wrapUpShare: 0.8,
   waitMs: 10 * 60_000,
   /** How long another extension's guard may be silent, dialogs aside. */
   guardMs: 60_000,
+  /** pi-ai gives the refresh of a login 15 s. */
+  loginRefreshMs: 16_000,
   shutdownGraceMs: 10_000,
 } as const;

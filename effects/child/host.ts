@@ -46,7 +46,7 @@ async function leave(): Promise<never> {
   for (const { child } of launches.values()) child.gate.stop("");
   endProcesses();
   await allFinished(TIDY_UP_MS);
-  await Promise.race([settleCredentials(), sleep(TIDY_UP_MS)]);
+  await Promise.race([settleCredentials(), sleep(LIMITS.loginRefreshMs)]);
   // The host leads a group too, which holds whatever was started without one.
   killTree(process.pid);
   return process.exit(0);

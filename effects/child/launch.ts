@@ -1,9 +1,8 @@
 import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
-import type { AssistantMessage, ToolResultMessage } from "@earendil-works/pi-ai";
+import type { AssistantMessage, SimpleStreamOptions, ToolResultMessage } from "@earendil-works/pi-ai";
 import type {
-  AfterProviderResponseEvent,
   AgentSession,
   AgentSessionEvent,
   BeforeProviderHeadersEvent,
@@ -18,13 +17,17 @@ import { LIMITS } from "../../reducers/limits.ts";
 import { clip, nameList, oneLine } from "../../reducers/text.ts";
 import { messageOf } from "../os/text.ts";
 import { adaptRequests, afterEachResponse, beforeEachRequest, shutDown } from "../pi/child-session.ts";
+import type { Clues } from "../providers/fault.ts";
+import { gatherClues } from "../providers/fault.ts";
 import { send } from "./channel.ts";
+import { Fork } from "./fork.ts";
 import { gitReadTool } from "./git-read.ts";
 import { Meter } from "./meter.ts";
+import type { Relayed } from "./models.ts";
 import { RELAY_API } from "./models.ts";
 import { outcomeOf } from "./outcome.ts";
 import { Pacing } from "./pacing.ts";
-import { endProcesses } from "./process-groups.ts";
+import { stopBackgroundJobs } from "./process-groups.ts";
 import { ProgressReporter } from "./progress.ts";
 import { type Launch, reportFile, type SavedOutcome, savedOutcomeFile } from "./protocol.ts";
 import { NOTE_PREFIX, ReportBuilder } from "./report-builder.ts";
@@ -61,10 +64,11 @@ export class ChildLaunch {
   readonly #steering = new Steering((event) => this.#tell(event));
   readonly #report = new ReportBuilder();
   readonly #pacing: Pacing;
+  readonly #fork: Fork | undefined;
   #session: AgentSession | undefined;
   #hold: PromiseWithResolvers<void> | undefined;
   #last: AssistantMessage | undefined;
-  #headers: Record<string, string> = {};
+  #clues: Clues = {};
   #wrapUp: "no" | "due" | "said" = "no";
   #answered = 0;
   /** How long to hold the next request back, and what ends that early. */
@@ -76,6 +80,7 @@ export class ChildLaunch {
     this.#progress = new ProgressReporter(launch);
     this.#meter = new Meter(launch);
     this.#pacing = new Pacing(launch);
+    this.#fork = launch.inherited && new Fork(launch);
     this.#worktree = launch.worktree && new ChildWorktree(launch.worktree);
     this.gate = new ToolGate(launch, this.#progress, this.#worktree);
     this.gate.stopped.addEventListener("abort", () => {
@@ -114,7 +119,7 @@ export class ChildLaunch {
       builder: this.#report,
       progress: this.#progress,
       last: this.#last,
-      headers: this.#headers,
+      clues: this.#clues,
       responses: this.#answered,
       stoppedBecause: this.gate.closedBecause,
       crash: missing ?? crash,
@@ -141,7 +146,7 @@ export class ChildLaunch {
   async #endJobs(): Promise<string[] | undefined> {
     const session = this.#session;
     if (session) await Promise.race([shutDown(session).catch(() => {}), sleep(TIDY_UP_MS)]);
-    const jobs = this.#launch.writingTools.length > 0 ? endProcesses() : [];
+    const jobs = this.#launch.writingTools.length > 0 ? await stopBackgroundJobs() : [];
     if (jobs.length === 0) return undefined;
     const list = nameList(
       jobs.map((job) => `\`${oneLine(job, 120)}\``),
@@ -180,9 +185,6 @@ export class ChildLaunch {
     const handlers: Extension["handlers"] = new Map();
     handlers.set("tool_call", [(event) => this.gate.beforeCall(event as ToolCallEvent)]);
     handlers.set("tool_result", [(event) => this.gate.afterCall(event as ToolResultEvent)]);
-    handlers.set("after_provider_response", [
-      async (event) => void this.#noteHeaders(event as AfterProviderResponseEvent),
-    ]);
     handlers.set("before_provider_headers", [
       (event) =>
         this.gate.guards.addHeaders((event as BeforeProviderHeadersEvent).headers, session.model?.api === RELAY_API),
@@ -194,11 +196,11 @@ export class ChildLaunch {
     ]);
     this.#session = session;
     session.subscribe((event) => this.#observe(event));
-    adaptRequests(session, (options) => this.gate.guards.adapt(options));
+    adaptRequests(session, (options) => this.#withClues(this.gate.guards.adapt(this.#fork?.adapt(options) ?? options)));
     afterEachResponse(session, (message, results) => this.#afterTurn(message, results));
     beforeEachRequest(session, async (messages) => {
       await this.#beforeRequest(session);
-      return withPinned(messages, manager);
+      return withPinned((await this.#fork?.beforeRequest(messages, this.gate.stopped)) ?? messages, manager);
     });
     const silent = session.extensionRunner.getUIContext();
     await session.bindExtensions({
@@ -223,12 +225,15 @@ export class ChildLaunch {
     if (cause) this.gate.stop(cause);
   }
 
-  #noteHeaders({ headers }: AfterProviderResponseEvent): void {
-    this.#headers = headers;
+  #withClues(options: SimpleStreamOptions): SimpleStreamOptions & Relayed {
+    const clues: Clues = {};
+    this.#clues = clues;
+    return { ...gatherClues(options, clues), onClues: (relayed) => Object.assign(clues, relayed) };
   }
 
   #observe(event: AgentSessionEvent): void {
     const { provider, id: model } = this.#launch.model;
+    if (event.type === "message_update" || event.type === "agent_end") this.#fork?.responseBegan();
     if (event.type === "message_update" && event.message.role === "assistant")
       this.#progress.spoke(event.message, true);
     else if (event.type === "tool_execution_end") this.gate.callEnded(event.toolCallId, event.isError);

@@ -10,14 +10,23 @@ import {
   type TranscriptContext,
 } from "@earendil-works/pi-ai";
 import { ModelRuntime } from "@earendil-works/pi-coding-agent";
+import type { Clues } from "../providers/fault.ts";
+import type { CacheSharing } from "../providers/share-cache.ts";
 import { requestFromParent } from "./channel.ts";
 import type { HostConfig } from "./protocol.ts";
 
 export const RELAY_API = "weft-relay";
 
-/** In a request's options: whose it is. */
+interface RelayedAnswer {
+  message?: AssistantMessage;
+  clues?: Clues;
+}
+
+/** In a request's options: what a relay needs, since functions cannot cross to the parent. */
 export interface Relayed {
   threadId?: string;
+  sharing?: CacheSharing;
+  onClues?(clues: Clues): void;
 }
 
 let direct: Promise<ModelRuntime> | undefined;
@@ -41,12 +50,10 @@ function relayStream(
   } = options;
   const { provider, id } = model;
   const portable = { reasoning, maxTokens, sessionId, thinkingBudgets, transport, timeoutMs };
-  void requestFromParent(
-    options.threadId ?? "",
-    { kind: "model", provider, id, context, options: portable },
-    signal,
-  ).then((answer) => {
-    const message = (answer as AssistantMessage | undefined) ?? fauxAssistantMessage("", { stopReason: "aborted" });
+  const request = { kind: "model", provider, id, context, options: portable, sharing: options.sharing } as const;
+  void requestFromParent(options.threadId ?? "", request, signal).then((answer) => {
+    const { message = fauxAssistantMessage("", { stopReason: "aborted" }), clues }: RelayedAnswer = Object(answer);
+    if (clues) options.onClues?.(clues);
     const { stopReason } = message;
     if (stopReason === "error" || stopReason === "aborted")
       stream.push({ type: "error", reason: stopReason, error: message });

@@ -4,6 +4,7 @@ import type { Outcome } from "../../machines/thread/decide-launch.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, head } from "../../reducers/text.ts";
 import type { Report } from "../../reducers/thread/events.ts";
+import type { Clues } from "../providers/fault.ts";
 import { faultOf } from "../providers/fault.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Launch } from "./protocol.ts";
@@ -13,9 +14,9 @@ import type { ReportBuilder } from "./report-builder.ts";
 interface Ending {
   builder: ReportBuilder;
   progress: ProgressReporter;
-  /** Its last response, and that response's HTTP headers. */
+  /** Its last response, and what came with that. */
   last: AssistantMessage | undefined;
-  headers: Record<string, string>;
+  clues: Clues;
   responses: number;
   stoppedBecause: string | undefined;
   crash: string | undefined;
@@ -25,7 +26,7 @@ interface Ending {
 /** Only a settled run with final text is done. Errors that it recovered from do not count. */
 export function outcomeOf(
   launch: Launch,
-  { builder, progress, last, headers, responses, stoppedBecause, crash, notes }: Ending,
+  { builder, progress, last, clues, responses, stoppedBecause, crash, notes }: Ending,
 ): Outcome {
   const whole = builder.report;
   const files = [...progress.files].slice(0, LIMITS.listedFiles).map((path) => relative(launch.cwd, path));
@@ -43,7 +44,7 @@ export function outcomeOf(
   if (stoppedBecause) return { kind: "stopped", report: caused(stoppedBecause) };
   if (crash) return { kind: "failed", report: traced(crash) };
   if (last?.stopReason === "error") {
-    const fault = faultOf(last, headers);
+    const fault = faultOf(last, clues, Date.now());
     return { kind: "faulted", report: traced(fault.message), fault, responses };
   }
   return {

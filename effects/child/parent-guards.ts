@@ -69,10 +69,12 @@ export class ParentGuards {
   async screen(event: ToolResultEvent): Promise<GuardedResult | undefined> {
     if (!this.#guarded.delete(event.toolCallId)) return undefined;
     const { content, details, structuredContent, isError, usage } = event;
+    const call = this.#callOf(event);
+    // After a write, a formatter must find the file that was written.
+    const wrote = this.#launch.writingTools.includes(event.toolName);
+    const place = wrote ? { call: { ...call, input: event.input }, cwd: this.#launch.cwd } : { call };
     const result = { content, details, structuredContent, isError, usage };
-    return (
-      (await this.#ask<GuardedResult>({ kind: "result", call: this.#callOf(event), result })) ?? withheld(NO_PARENT)
-    );
+    return (await this.#ask<GuardedResult>({ kind: "result", result, ...place })) ?? withheld(NO_PARENT);
   }
 
   /** Returns once the parent is there to count what a request costs, and after any stop that it has decided. */

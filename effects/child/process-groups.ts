@@ -1,6 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
-import { endOwned, newMark } from "../os/owned.ts";
+import { endOwned, newMark, stopJobs } from "../os/owned.ts";
 import { exists } from "../os/processes.ts";
 import { send } from "./channel.ts";
 import { HOST_MARK } from "./protocol.ts";
@@ -35,13 +35,17 @@ export function trackProcessGroups(): void {
   });
 }
 
-/** Ends all that has been started here, and returns the commands of the jobs that were still in the background. */
-export function endProcesses(): string[] {
-  if (!hasStartedAny) return [];
+const mark = (): string => process.env[HOST_MARK] ?? newMark();
+
+/** Ends all that has been started here. */
+export function endProcesses(): void {
+  if (!hasStartedAny) return;
   pruneGroups();
-  const jobs = endOwned(process.env[HOST_MARK] ?? newMark(), [...groups]);
+  endOwned(mark(), [...groups]);
   if (groups.size > 0) send({ type: "groups", pids: [] });
   groups.clear();
   hasStartedAny = false;
-  return jobs;
 }
+
+/** Returns the commands of the jobs that were still in the background. */
+export const stopBackgroundJobs = async (): Promise<string[]> => (hasStartedAny ? stopJobs(mark(), [...groups]) : []);

@@ -8,6 +8,7 @@ import type { ProviderHooks } from "../guards/provider-hooks.ts";
 import type { GuardedCall, GuardedResult } from "../guards/tool-guards.ts";
 import type { Hooks } from "../hooks/hook.ts";
 import type { Charge } from "../log/store.ts";
+import type { CacheSharing } from "../providers/share-cache.ts";
 import type { NoticeLevel } from "../session/user.ts";
 import type { Settings } from "../settings/schema.ts";
 
@@ -97,13 +98,22 @@ export const reportFile = (transcript: string): string => `${transcript}.report`
 
 /** What only the parent can do for a child. */
 export type ParentRequest =
-  | { kind: "model"; provider: string; id: string; context: Context; options: SimpleStreamOptions }
+  | {
+      kind: "model";
+      provider: string;
+      id: string;
+      context: Context;
+      options: SimpleStreamOptions;
+      sharing?: CacheSharing;
+    }
+  /** Answered with whether this fork is the first of its siblings. The others are answered when it has filled the cache. */
+  | { kind: "fillCache"; key: string }
   /** A tool is about to write: anywhere, or to `path` alone. */
   | { kind: "write"; spanId: string; path?: string }
   /** It is answered at once, by a parent that is running, with the provider hooks that it has. */
   | { kind: "mayRequest" }
   | { kind: "call"; call: GuardedCall }
-  | { kind: "result"; call: GuardedCall; result: GuardedResult }
+  | { kind: "result"; call: GuardedCall; result: GuardedResult; cwd?: string }
   /** Answered with `{value}` or `{error}`. */
   | { kind: "providerHook"; hook: keyof ProviderHooks; value: unknown }
   | { kind: "select"; title: string; options: string[] }
@@ -123,6 +133,7 @@ export type FromHost =
   | { type: "notice"; threadId: string; text: string; level: NoticeLevel }
   | { type: "request"; requestId: number; threadId: string; request: ParentRequest }
   | { type: "wrote"; spanId: string; leftJob: boolean }
+  | { type: "cacheFilled"; key: string }
   | { type: "withdraw"; requestId: number }
   /** The process groups that children have started and that still have members. */
   | { type: "groups"; pids: number[] }

@@ -86,7 +86,8 @@ export class ToolGate {
 
   async afterCall(result: ToolResultEvent): Promise<GuardedResult | undefined> {
     const { toolName, toolCallId, input, isError } = result;
-    const { hooks, threadId } = this.#launch;
+    const { cwd, threadId } = this.#launch;
+    const hooks = this.#launch.hooks && { ...this.#launch.hooks, cwd };
     const path = this.#fileOf(result);
     if (path && !isError && this.#writes(toolName)) this.#worktree?.noteWritten(path);
     const failures = await runHooks(hooks, "tool_result", toolName, { input, isError }, this.stopped, (work) =>

@@ -8,7 +8,7 @@ import {
   type ProjectedSessionEntry,
   type SessionBeforeCompactEvent,
 } from "@earendil-works/pi-coding-agent";
-import { hookedEvents, providerHooks } from "../guards/provider-hooks.ts";
+import { hookedEvents, providerHooks, withHooks } from "../guards/provider-hooks.ts";
 import { extensionsOf } from "../guards/run-handlers.ts";
 import { unlessAborted } from "../os/batches.ts";
 import type { Uses } from "../session/session.ts";
@@ -104,7 +104,7 @@ export async function draftCompaction(
   if (cancel || signal.aborted) return undefined;
   if (compaction) return { ...compaction, type: "compaction" };
 
-  const hooks = hookedEvents(session).length > 0 && providerHooks(session, { signal });
+  const hooks = hookedEvents(session).length > 0 ? providerHooks(session, { signal }) : undefined;
   const { text, usage } = await generateSummaryWithUsage(
     older,
     model,
@@ -115,7 +115,7 @@ export async function draftCompaction(
     HANDOFF,
     previous?.summary,
     pi.getThinkingLevel(),
-    (summarizer, request, options) => modelRegistry.streamSimple(summarizer, request, { ...options, ...hooks }),
+    (summarizer, request, options) => modelRegistry.streamSimple(summarizer, request, withHooks(options ?? {}, hooks)),
   );
   if (signal.aborted) return undefined;
   if (text.trim() === "") throw new Error("the summary was empty");

@@ -2,9 +2,11 @@ import { Refusal } from "../../machines/decision.ts";
 import { activeGoal } from "../../machines/state.ts";
 import type { GoalOptions } from "../../reducers/goal/options.ts";
 import type { Store } from "../log/store.ts";
+import { modelKey } from "../pi/models.ts";
 import { checkModel } from "../providers/check-model.ts";
 import { checkPriced } from "../providers/prices.ts";
 import type { Uses } from "../session/session.ts";
+import { checkAllowed } from "../threads/choose-model.ts";
 
 /** What must hold before a goal may make a request. */
 export function checkGoalCanRun(
@@ -27,10 +29,12 @@ export function checkGoalCanRun(
   return checkPriced(options, ctx.model, wayOut) ?? checkModel(ctx);
 }
 
-/** Pauses a goal whose cost limit would stop counting. */
-export function pauseOnUnpricedModel({ pi }: Uses<"pi">, store: Store): void {
-  pi.on("model_select", ({ model }) => {
+/** Another model ends a back-off, unless the goal's cost limit could not count it. */
+export function followModelSwitches(session: Uses<"pi" | "ctx" | "settings">, store: Store): void {
+  session.pi.on("model_select", async ({ model }) => {
     const refusal = checkPriced(activeGoal(store.state)?.options, model);
-    if (refusal) store.dispatch({ type: "pauseGoal", cause: "overrun", reason: refusal.message });
+    if (refusal) return void store.dispatch({ type: "pauseGoal", cause: "overrun", reason: refusal.message });
+    if (!(await checkAllowed(session, model))) store.dispatch({ type: "followParent", model: modelKey(model) });
+    store.dispatch({ type: "recoverGoal", byAnswer: false });
   });
 }

@@ -1,4 +1,4 @@
-import type { ProviderHeaders, ProviderResponse } from "@earendil-works/pi-ai";
+import type { ProviderHeaders, ProviderResponse, SimpleStreamOptions } from "@earendil-works/pi-ai";
 import type { Uses } from "../session/session.ts";
 import type { ProviderEvent } from "./events.ts";
 import { PROVIDER_EVENTS } from "./events.ts";
@@ -36,3 +36,17 @@ export function providerHooks(session: GuardSession, scope: Scope): ProviderHook
     },
   };
 }
+
+/** A request's own options come first, as they do in Pi. */
+export const withHooks = (options: SimpleStreamOptions, hooks: ProviderHooks | undefined): SimpleStreamOptions =>
+  hooks
+    ? {
+        ...options,
+        ...hooks,
+        onPayload: async (payload, model) => hooks.onPayload((await options.onPayload?.(payload, model)) ?? payload),
+        async onResponse(response, model) {
+          await options.onResponse?.(response, model);
+          await hooks.onResponse(response);
+        },
+      }
+    : options;

@@ -35,7 +35,7 @@ async function loadFile(session: Session, file: HookFile): Promise<Pick<Hooks, "
 async function load(session: Session, files: readonly HookFile[]): Promise<Hooks | undefined> {
   const { cwd } = session.ctx;
   const { shellPath, shellCommandPrefix } = files.length > 0 ? session.pi.getSettings() : {};
-  const hooks: Hooks = { root: repositoryRoot(cwd) ?? cwd, settings: { shellPath, shellCommandPrefix }, list: [] };
+  const hooks: Hooks = { root: repositoryRoot(cwd) ?? cwd, cwd, settings: { shellPath, shellCommandPrefix }, list: [] };
   for (const file of files) {
     const { list, broken } = await loadFile(session, file);
     hooks.list.push(...list);

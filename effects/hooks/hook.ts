@@ -20,6 +20,8 @@ export interface Hook {
 /** The hooks in force, as plain data, so that they can be sent to a host. */
 export interface Hooks {
   root: string;
+  /** The folder that the calls' paths are relative to. */
+  cwd: string;
   settings: ShellSettings;
   list: Hook[];
   /** Why a guard may be missing from the list. Until that is mended, nothing may write. */
@@ -67,6 +69,7 @@ export async function runHooks(
     ...Object.fromEntries(
       ["WEFT", "KILLEROS"].flatMap((prefix) => values.map(([name, value]) => [`${prefix}_${name}`, value])),
     ),
+    WEFT_CWD: hooks.cwd,
     WEFT_STDIN: join(folder, "payload.json"),
   };
   const failures: string[] = [];
@@ -94,7 +97,7 @@ export async function guardCall(
 ): Promise<string | undefined> {
   // Delegation is safe, since a thread's calls come here too. A merge is not.
   const isHarmless =
-    isReadOnly(tool) || (/^(weft_)?(question|subagent)$/.test(tool) && Object(input).action !== "merge");
+    isReadOnly(tool) || (/^(weft_)?(question|subagent|goal_update)$/.test(tool) && Object(input).action !== "merge");
   if (hooks?.broken && !isHarmless)
     return `Not run: nothing may write while a guard cannot be read. Only the user can mend this: ${hooks.broken}`;
   return (await runHooks(hooks, "tool_call", tool, input, signal, around))[0];

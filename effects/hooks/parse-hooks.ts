@@ -5,22 +5,31 @@ import type { HookFile } from "./hook-file.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
+const eventNamed = (name: string): HookEvent | undefined =>
+  HOOK_EVENTS.find((known) => known.replace("_", "") === name.replace(/[_-]/g, ""));
+
 /** An object's fields under lower-case keys. */
 function fieldsOf(value: unknown, what: string): Map<string, unknown> {
   if (typeof value !== "object" || value === null || Array.isArray(value)) throw new Error(`${what} must be an object`);
   return new Map(Object.entries(value).map(([key, inner]) => [key.toLowerCase(), inner]));
 }
 
-function parseHook(event: HookEvent, written: unknown): Hook {
+/** A list of names, or Claude Code's `Bash(git push:*)`, would match nothing as a regular expression. */
+const asPattern = (matcher: string): string =>
+  matcher.replace(/\b(bash|read|edit|write)\((?![\w|]+\))[^)]*\)/gi, "$1").replace(/\s*,\s*(?![\d}])|\s*\|\s*/g, "|");
+
+function parseHook(event: HookEvent, written: unknown): Hook[] {
   const fields = fieldsOf(written, "a hook");
   const command = fields.get("command");
   const matcher = fields.get("matcher") ?? "*";
-  const timeoutMs = fields.get("timeoutms") ?? DEFAULT_TIMEOUT_MS;
+  const timeoutMs =
+    fields.get("timeoutms") ?? (fields.has("timeout") ? Number(fields.get("timeout")) * 1000 : DEFAULT_TIMEOUT_MS);
+  if (fields.get("enabled") === false) return [];
   if (typeof command !== "string" || command.trim() === "") throw new Error("it has no command");
   if (typeof matcher !== "string") throw new Error("its matcher must be text");
-  if (typeof timeoutMs !== "number" || timeoutMs <= 0) throw new Error("its timeoutMs must be a number above 0");
-  const pattern = matcher === "*" || matcher === "" ? undefined : new RegExp(matcher).source;
-  return { event, matcher: pattern, command, timeoutMs };
+  if (typeof timeoutMs !== "number" || !(timeoutMs > 0)) throw new Error("its timeoutMs must be a number above 0");
+  const pattern = matcher === "*" || matcher === "" ? undefined : new RegExp(asPattern(matcher)).source;
+  return [{ event, matcher: pattern, command, timeoutMs }];
 }
 
 /** Reads every hook that is sound, and names the file and the cause for each that is not. */
@@ -41,16 +50,27 @@ export function parseHooks({ path, content, problem }: HookFile): {
     }
   };
   const readEvent = (name: string, hooks: unknown): void => {
-    const event = HOOK_EVENTS.find((known) => known.replace("_", "") === name.replace(/[_-]/g, ""));
+    const event = eventNamed(name);
     if (!event) throw new Error(`"${name}" is not an event. The events are ${HOOK_EVENTS.join(", ")}`);
     for (const [index, hook] of [hooks ?? []].flat().entries()) {
-      attempt(`${event} hook ${index + 1}: `, event === "tool_call", () => list.push(parseHook(event, hook)));
+      attempt(`${event} hook ${index + 1}: `, event === "tool_call", () => list.push(...parseHook(event, hook)));
     }
   };
   const json = stripJsonComments(content, { trailingCommas: true });
   if (json.trim() !== "") {
     attempt("", true, () => {
-      const events = fieldsOf(fieldsOf(JSON.parse(json), "the file").get("hooks"), '"hooks"');
+      const top = fieldsOf(JSON.parse(json), "the file");
+      const given = top.get("hooks");
+      const strays = [...top].filter(([name]) => eventNamed(name));
+      const events = [...(Object(given).length === 0 ? [] : fieldsOf(given ?? {}, '"hooks"')), ...strays].filter(
+        ([name]) => !/^(\/\/|[#$_])/.test(name),
+      );
+      // JSON keeps only the last of two equal keys.
+      if (
+        (json.match(/(?<!\\)"tool.?call"\s*:/gi) ?? []).length >
+        events.filter(([name]) => eventNamed(name) === "tool_call").length
+      )
+        throw new Error('it gives "tool_call" twice, or in the wrong place');
       for (const [name, hooks] of events)
         attempt("", !/^(post|after|stop|session|notif|goal|agent)/.test(name), () => readEvent(name, hooks));
     });

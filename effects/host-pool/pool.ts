@@ -1,6 +1,9 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { LIMITS } from "../../reducers/limits.ts";
 import type { Launch, ToHost } from "../child/protocol.ts";
 import { endOwned } from "../os/owned.ts";
-import { realPath } from "../os/paths.ts";
+import { agentDir, realPath } from "../os/paths.ts";
 import { tickLimiter } from "../os/tick-limiter.ts";
 import type { Uses } from "../session/session.ts";
 import { hostConfigFor } from "./host-config.ts";
@@ -91,7 +94,13 @@ export class HostPool {
     if (!this.#hosts.has(host)) return;
     this.#forget(host);
     const groups = host.backlog.findLast((signal) => signal.type === "groups")?.pids ?? host.groups;
-    endOwned(host.mark, host.child.pid === undefined ? groups : [host.child.pid, ...groups]);
+    const { pid, connected } = host.child;
+    // A login that is cut off in mid-refresh is lost. A dismissed host starts no tool, and leaves once it has saved it.
+    if (connected && existsSync(join(agentDir(), "auth.json.lock"))) {
+      dismiss(host);
+      endOwned(host.mark, groups, pid);
+      setTimeout(() => endOwned(host.mark, []), LIMITS.loginRefreshMs).unref();
+    } else endOwned(host.mark, pid === undefined ? groups : [pid, ...groups]);
     this.onSignal(host, { type: "exit", cause });
   }
 

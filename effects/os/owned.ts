@@ -3,8 +3,9 @@
 
 import { randomUUID } from "node:crypto";
 import { readdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { getShellConfig } from "@earendil-works/pi-coding-agent";
-import { exists, killTree, onShell, outputOf, procFile, signal, statFields } from "./processes.ts";
+import { exists, identityOf, killTree, onShell, outputOf, procFile, signal, statFields } from "./processes.ts";
 
 interface Listed {
   pid: number;
@@ -15,6 +16,7 @@ interface Listed {
 }
 
 const ROUNDS = 3;
+const TIDY_MS = 500;
 
 export const newMark = (): string => `WEFT_OWNER_${randomUUID().replaceAll("-", "")}`;
 
@@ -44,25 +46,54 @@ function listProcesses(mark: string): Listed[] {
   }));
 }
 
-function findOwned(mark: string, groups: readonly number[]): Listed[] {
-  const all = listProcesses(mark).filter(({ pid }) => pid !== process.pid);
-  const owned = new Set(all.filter(({ isMarked, group }) => isMarked || groups.includes(group)));
-  for (const { pid } of owned)
-    for (const other of all) if (other.parent === pid || other.group === pid) owned.add(other);
-  return [...owned];
+/** Others attach to these, and what they then start has the mark too. */
+const SHARED_SERVER = /^(\S*\/)?(tmux|screen|zellij)\b/i;
+
+function withFollowers(leaders: readonly Listed[], all: readonly Listed[]): Set<Listed> {
+  const found = new Set(leaders);
+  for (const { pid } of found)
+    for (const other of all) if (other.parent === pid || other.group === pid) found.add(other);
+  return found;
 }
 
-/** Kills what has the `mark` or is in one of the `groups`. Returns the commands of the jobs that had been left running. */
-export function endOwned(mark: string, groups: readonly number[]): string[] {
-  const first = findOwned(mark, groups);
-  const parents = new Set([process.pid, ...first.map(({ pid }) => pid)]);
-  const jobs = first.filter(({ parent }) => !parents.has(parent)).map(({ command }) => command());
+function findOwned(mark: string, groups: readonly number[], spared: number): Listed[] {
+  const all = listProcesses(mark).filter(({ pid }) => pid !== process.pid && pid !== spared);
+  const owned = [
+    ...withFollowers(
+      all.filter(({ isMarked, group }) => isMarked || groups.includes(group)),
+      all,
+    ),
+  ];
+  const shared = withFollowers(
+    owned.filter(
+      ({ pid, group, command }) => pid === group && !groups.includes(group) && SHARED_SERVER.test(command()),
+    ),
+    all,
+  );
+  return owned.filter((one) => !shared.has(one));
+}
+
+/** Asks the jobs that have been left running to end, so that they can tidy up. Returns their commands. */
+export async function stopJobs(mark: string, groups: readonly number[]): Promise<string[]> {
+  const found = findOwned(mark, groups, process.pid);
+  const parents = new Set([process.pid, ...found.map(({ pid }) => pid)]);
+  const jobs = found.filter(({ parent }) => !parents.has(parent)).map(({ command }) => command());
+  if (process.platform === "win32" || jobs.length === 0) return jobs;
+  for (const { pid } of found) signal(pid, "SIGTERM");
+  for (let waitedMs = 0; waitedMs < TIDY_MS && found.some(({ pid }) => identityOf(pid)); waitedMs += 20)
+    await sleep(20);
+  return jobs.filter(Boolean);
+}
+
+/** Kills what has the `mark` or is in one of the `groups`. */
+export function endOwned(mark: string, groups: readonly number[], spared = process.pid): void {
   // One may have started another meanwhile.
-  for (let found = first, round = 1; found.length > 0; found = round++ < ROUNDS ? findOwned(mark, []) : []) {
+  for (let round = 0; round < ROUNDS; round++) {
+    const found = findOwned(mark, round === 0 ? groups : [], spared);
+    if (found.length === 0) break;
     for (const { pid } of found) process.platform === "win32" ? killTree(pid) : signal(pid, "SIGKILL");
   }
   for (const pid of groups) killTree(pid);
-  return jobs.filter(Boolean);
 }
 
 /** Whether a command's words say that it puts something beyond its own process group, or in the background. */

@@ -5,7 +5,9 @@ import { activeGoal } from "../../machines/state.ts";
 import { summarizeCalls } from "../log/calls.ts";
 import type { Store } from "../log/store.ts";
 import { spreadTerminate } from "../pi/end-batch.ts";
-import { faultOf } from "../providers/fault.ts";
+import { modelKey } from "../pi/models.ts";
+import type { Clues } from "../providers/fault.ts";
+import { errorEventOf, faultOf } from "../providers/fault.ts";
 import type { Uses } from "../session/session.ts";
 import { dueEventually } from "./headless.ts";
 import type { Agent, ParentLoop } from "./loop.ts";
@@ -41,7 +43,7 @@ export function piAgent({ pi, ctx, lifetime }: Uses<"pi" | "ctx" | "lifetime">):
 /** Connects Pi's agent events to the loop. */
 export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: ParentLoop, goalTool: string): void {
   let lastResponse: AssistantMessage | undefined;
-  let lastHeaders: Record<string, string> = {};
+  let clues: Clues = {};
   /** How many calls of the current response have asked to end the run. */
   let endingCalls = 0;
   let toolsSince: number | undefined;
@@ -58,9 +60,20 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
 
   pi.on("agent_start", () => loop.runStarted());
 
-  pi.on("turn_start", () => loop.beforeRequest());
+  pi.on("turn_start", () => {
+    clues = {};
+    loop.beforeRequest();
+  });
+  pi.on("provider_stream_event", ({ data }) => {
+    clues.event ??= errorEventOf(data);
+  });
+  // Before its calls run, since one of them may wait for the threads that the outage holds back.
+  pi.on("message_end", ({ message }) => {
+    const isAnswer = message.role === "assistant" && message.stopReason !== "error" && message.stopReason !== "aborted";
+    if (isAnswer && store.state.goal?.outage) store.dispatch({ type: "recoverGoal", byAnswer: true });
+  });
   pi.on("after_provider_response", ({ headers }) => {
-    lastHeaders = headers;
+    clues.headers = headers;
   });
 
   pi.on("tool_call", ({ toolName }) => {
@@ -88,9 +101,9 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
 
   pi.on("agent_before_settle", async (event) => {
     if (event.outcome === "aborted") return undefined;
-    const fault = event.outcome === "error" && lastResponse ? faultOf(lastResponse, lastHeaders) : undefined;
-    lastHeaders = {};
-    await loop.endTurn(fault);
+    const fault =
+      event.outcome === "error" && lastResponse ? faultOf(lastResponse, clues, store.clock.now()) : undefined;
+    await loop.endTurn(fault, ctx.model && modelKey(ctx.model));
     if (fault) return undefined;
     // Print mode ends with the run. Elsewhere, waiting here would make Escape seem to hang.
     const due = ctx.hasUI ? loop.due() : await dueEventually(store, loop);

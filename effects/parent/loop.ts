@@ -228,7 +228,7 @@ export class ParentLoop {
   }
 
   /** The model has stopped, or its provider has failed for good. */
-  async endTurn(fault: Fault | undefined): Promise<void> {
+  async endTurn(fault: Fault | undefined, model?: string): Promise<void> {
     const store = this.#store;
     if (!fault && this.#progress.dependsOnFiles && activeGoal(store.state)) await this.#recorded();
     this.syncReceipts();
@@ -236,7 +236,7 @@ export class ParentLoop {
     // A turn in which the model has not seen the goal's wording, or its limit, is not the goal's.
     const counts = !(objective && wakes(store.state, objective)) && !this.#owesWrapUp();
     const judgement = fault ? undefined : this.#progress.endTurn();
-    if (fault) store.dispatch({ type: "failTurn", fault, recovered: this.snapshot.context.gotReply });
+    if (fault) store.dispatch({ type: "failTurn", fault, model });
     else if (counts && judgement) store.dispatch({ type: "endTurn", ...judgement });
     this.send({ type: "turnEnded" });
     if (fault) return;

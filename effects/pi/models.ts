@@ -13,3 +13,5 @@ export async function loadProviderCode(api: Api): Promise<void> {
   const noConversation = undefined as unknown as TranscriptContext;
   await getApiProvider(api)?.streamSimple(nothing, noConversation, { signal: AbortSignal.abort() }).result();
 }
+
+export const modelKey = ({ provider, id }: Model<Api>): string => `${provider}/${id}`;

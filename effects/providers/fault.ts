@@ -1,35 +1,79 @@
-import { type AssistantMessage, isRetryableAssistantError } from "@earendil-works/pi-ai";
+import {
+  type AssistantMessage,
+  isContextOverflow,
+  isRetryableAssistantError,
+  type SimpleStreamOptions,
+} from "@earendil-works/pi-ai";
 import type { Fault } from "../../machines/decision.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { clip } from "../../reducers/text.ts";
+import { statedWaitMs } from "./reset-time.ts";
 
-const RATE_LIMIT = /rate.?limit|too many requests|\b429\b|throttl/i;
-const UNAVAILABLE =
-  /\b40[1-4]\b|auth|api.?key|credential|forbidden|quota|billing|balance|credit|usage.?limit|allowance|model.{0,60}(not found|not exist|not available|unavailable|not supported)|unknown model/i;
-const STATED_WAIT =
-  /(?:try again|retry|resets?) (?:in|after) ~?([\d.]+) ?(ms|s|m|h)|requested ([\d.]+)(s) retry delay/i;
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
-/** Keeps a provider that says "retry at once" from being asked in a tight loop. */
-const MIN_STATED_MS = 1000;
-
-function statedWaitMs(message: string, headers: Record<string, string>): number | undefined {
-  const header = headers["retry-after"] ?? "";
-  const [amount, unit = ""] = STATED_WAIT.exec(message)?.slice(1).filter(Boolean) ?? [];
-  const stated = [
-    Number.parseFloat(headers["retry-after-ms"] ?? ""),
-    header ? Number(header) * 1000 : Number.NaN,
-    Date.parse(header) - Date.now(),
-    Number(amount) * (UNIT_MS[unit.toLowerCase()] ?? Number.NaN),
-  ].find(Number.isFinite);
-  return stated === undefined ? undefined : Math.max(MIN_STATED_MS, Math.ceil(stated));
+/** What came with a response and is missing from its error message. It is plain data, so that a relay can pass it on. */
+export interface Clues {
+  headers?: Record<string, string>;
+  /** The stream's error event, as JSON. */
+  event?: string;
 }
 
-/** Classifies a failed response. What is worth retrying is Pi's judgement, plus any limit that names its end. */
-export function faultOf(response: AssistantMessage, headers: Record<string, string>): Fault {
+/** Codex's WebSocket has no headers, and says when its limit resets only in such an event. */
+export const errorEventOf = (data: unknown): string | undefined =>
+  /^(error|response\.failed)$/.test(Object(data).type) ? clip(JSON.stringify(data), LIMITS.evidenceChars) : undefined;
+
+type Test = RegExp | ((response: AssistantMessage) => boolean);
+
+const THROTTLED = /rate.?limit|too many requests|\b429\b|throttl|rate increased/i;
+
+/** The first row that fits decides. Where pi-ai has a classifier it is used; the patterns cover what it lumps together. */
+const FAULTS: ReadonlyArray<[Fault["kind"], Test]> = [
+  // Pi has compacted already, if that could help.
+  ["other", (response) => isContextOverflow(response)],
+  // One request that is larger than a minute's allowance.
+  ["other", /request too large/i],
+  // A refusal's explanation may hold any word.
+  [
+    "other",
+    ({ rawStopReason = "" }) =>
+      /^(refusal|sensitive|safety|prohibited_content|content_filter|blocklist|spii)$/i.test(rawStopReason),
+  ],
+  ["other", /content.?(filter|policy)|usage polic|invalid_prompt/i],
+  ["malformed", /malformed.?(function.?call|tool)|unexpected_tool_call|tool_use_failed/i],
+  // Money, or a plan that lacks the model. Time mends neither.
+  [
+    "unavailable",
+    /insufficient.?(quota|balance|credits?|funds)|credit balance|extra usage|out of budget|usage_not_included|workplace_individual|\blimit: 0\b|not available on the .* plan|^402\b/i,
+  ],
+  // A plan's allowance, which pi-ai does not retry because it takes hours.
+  [
+    "rateLimit",
+    /usage.?limit|hit your limit|hour limit|"code"\W+13(08|10)\b|resource.?exhausted|quota exceeded|allowance|reached today's/i,
+  ],
+  ["rateLimit", (response) => isRetryableAssistantError(response) && THROTTLED.test(response.errorMessage ?? "")],
+  ["transient", isRetryableAssistantError],
+  [
+    "unavailable",
+    /^\W*(\w+ ){0,3}\(?40[134]\b|"code"\W+40[134]\b|^unauthorized|authentication|oauth|api.?key|credential|token.{0,20}(expired|revoked)|not configured|billing|quota|model.{0,60}(not found|not exist|not available|unavailable|not supported)|unknown model/i,
+  ],
+];
+
+/** Classifies a failed response. What no row knows is `other`, which is never retried. */
+export function faultOf(response: AssistantMessage, { headers = {}, event = "" }: Clues, now: number): Fault {
   const message = response.errorMessage ?? "The provider failed without a message.";
-  const retryAfterMs = statedWaitMs(message, headers);
-  if (isRetryableAssistantError(response)) {
-    return { kind: RATE_LIMIT.test(message) ? "rateLimit" : "transient", message, retryAfterMs };
-  }
-  if (retryAfterMs !== undefined && /limit|quota/i.test(message)) return { kind: "rateLimit", message, retryAfterMs };
-  return { kind: UNAVAILABLE.test(message) ? "unavailable" : "other", message };
+  const text = `${message} ${event}`;
+  const [kind = "other"] = FAULTS.find(([, test]) => (test instanceof RegExp ? test.test(text) : test(response))) ?? [];
+  const passes = kind === "rateLimit" || kind === "transient";
+  return { kind, message, retryAfterMs: passes ? statedWaitMs(text, headers, kind === "rateLimit", now) : undefined };
 }
+
+/** The options of a request that also notes its clues. */
+export const gatherClues = (options: SimpleStreamOptions, clues: Clues): SimpleStreamOptions => ({
+  ...options,
+  onResponse(response, model) {
+    clues.headers = response.headers;
+    return options.onResponse?.(response, model);
+  },
+  onProviderStreamEvent(data, model) {
+    clues.event ??= errorEventOf(data);
+    return options.onProviderStreamEvent?.(data, model);
+  },
+});

@@ -18,7 +18,7 @@ function readValue(block: string): unknown {
 const keyOf = (block: string): string | undefined => /^["']?([A-Za-z_][\w-]*)["']?[ \t]*:/.exec(block)?.[1];
 
 /** Lower case, without `_` and `-`. */
-const plainKey = (written: string): string => written.replace(/[_-]/g, "").toLowerCase();
+const plainKey = (written: string): string => written.replace(/[ _-]/g, "").toLowerCase();
 
 /** Claude Code's descriptions run on with examples, whose lines look like keys. */
 function continues(description: string, block: string, isOwnKey: (key: string) => boolean): boolean {
@@ -26,6 +26,20 @@ function continues(description: string, block: string, isOwnKey: (key: string) =
   const isInExample = description.lastIndexOf("<example>") > description.lastIndexOf("</example>");
   if (/^context[ \t]*:[ \t]*["']?(fork|fresh)\W*$/i.test(block)) return false;
   return PROSE_KEY.test(written) || (!isOwnKey(plainKey(written)) && (isInExample || /^[A-Z]/.test(written)));
+}
+
+/** A key with a space in it, or indented below a plain value, would be read as part of that value, and its restriction lost. */
+function withStrayKeys(head: string, isOwnKey: (key: string) => boolean): string {
+  let takesLines = false;
+  return head.replace(
+    /^([ \t]*)([A-Za-z][\w -]{0,30}?)[ \t]*:(.*)/gm,
+    (line, indent: string, key: string, rest: string) => {
+      if (indent && takesLines) return line;
+      const isStray = key.split(" ").length <= 2 && isOwnKey(plainKey(key));
+      if (!indent || isStray) takesLines = /^\s*($|[|>"'{[#])/.test(rest);
+      return isStray ? `${key.replaceAll(" ", "_")}:${rest}` : line;
+    },
+  );
 }
 
 export interface Frontmatter {
@@ -41,7 +55,10 @@ export interface Frontmatter {
  */
 export function readFrontmatter(content: string, isOwnKey: (key: string) => boolean): Frontmatter | undefined {
   // Trimming drops a byte order mark too.
-  const text = content.trimStart().replace(/\r\n?/g, "\n");
+  const text = content
+    .trimStart()
+    .replace(/^<!--[\s\S]*?-->\s*(?=---)/, "")
+    .replace(/\r\n?/g, "\n");
   if (!/^---[ \t]*\n/.test(text)) return undefined;
   const match = FENCED.exec(text);
   if (!match) throw new Error("its frontmatter has no closing ---");
@@ -51,7 +68,7 @@ export function readFrontmatter(content: string, isOwnKey: (key: string) => bool
   const keys = new Map<string, unknown>();
   const spellings = new Map<string, string>();
   let description: string | undefined;
-  for (const block of head.replace(new RegExp(`^${indent}`, "gm"), "").split(KEY_LINE)) {
+  for (const block of withStrayKeys(head.replace(new RegExp(`^${indent}`, "gm"), ""), isOwnKey).split(KEY_LINE)) {
     if (block.replace(/#.*/g, "").trim() === "") continue;
     const written = keyOf(block);
     if (!written) throw new Error(`"${block.trim().slice(0, 40)}" is not a key`);
@@ -62,7 +79,8 @@ export function readFrontmatter(content: string, isOwnKey: (key: string) => bool
     }
     const key = plainKey(written);
     if (keys.has(key)) throw new Error(`it gives "${key}" twice`);
-    keys.set(key, readValue(block));
+    // In prose, "issue #12" is no comment.
+    keys.set(key, readValue(key === "description" ? block.replace(/ #(?=\w)/g, "\u00a0#") : block));
     spellings.set(key, written);
     description = key === "description" ? block.slice(block.indexOf(":") + 1) : undefined;
   }

@@ -27,8 +27,8 @@ export interface RoleFile extends Access {
 }
 
 const KEYS =
-  /^(name|description|enabled|disabled?|model|fallbackmodels|thinking|effort|timeoutms|maxturns|skills?|isolation|inheritcontext|(default)?context)$/;
-const LEVELS = [...THINKING_LEVELS, "inherit", "true", "false", "none"];
+  /^(name|description|enabled|disabled?|model|fallbackmodels|thinking|effort|timeoutms|maxturns|skills?|isolation|worktree|inheritcontext|(default)?context)$/;
+const LEVELS = [...THINKING_LEVELS, "inherit", "true", "auto", "false", "none"];
 
 export const blankRole = (name: string): RoleFile => ({
   name,
@@ -60,12 +60,19 @@ function readKeys(keys: RoleKeys): Partial<RoleFile> {
     enabled: keys.flag("enabled") !== false && !keys.flag("disabled") && !keys.flag("disable"),
     model: keys.text("model"),
     fallbackModels: keys.list("fallbackmodels"),
-    thinking: thinking === "false" || thinking === "none" ? "off" : thinking === "true" ? undefined : thinking,
+    thinking:
+      thinking === "false" || thinking === "none"
+        ? "off"
+        : thinking === "true" || thinking === "auto"
+          ? undefined
+          : thinking,
     timeoutMs: keys.amount("timeoutms"),
     // Zero is another product's word for no limit.
     maxTurns: keys.raw("maxturns") === 0 ? undefined : keys.amount("maxturns"),
     skills: readSkills(keys),
-    worktree: keys.choice("isolation", ["worktree", "none", "off", "false"]) === "worktree",
+    worktree:
+      keys.choice("isolation", ["worktree", "none", "off", "false"]) === "worktree" ||
+      flagOf(keys.raw("worktree")) === true,
     forks: keys.flag("inheritcontext") || isFork("defaultcontext") || isFork("context"),
     ignoredKeys: keys.names.filter((key) => !KEYS.test(key) && !isAccessKey(key)).map((key) => keys.spelling(key)),
   };

@@ -6,13 +6,13 @@ import { BUILT_IN_TOOLS, canonicalTool, translateTools } from "./tool-names.ts";
 const ALLOW_LIST =
   /^((allow(ed)?|enabled?|permitted|only|available|include|included)tools|tools?(allow(ed|list)?|whitelist)?|allowlist|whitelist)$/;
 const DENY_LIST =
-  /^((excluded?|disallow(ed)?|deny|denied|disabled?|block(ed)?|forbidden|banned)tools|tools?(deny|denied|denylist|blocklist|blacklist|excluded?)|denylist|blocklist|blacklist)$/;
+  /^((excluded?|disallow(ed)?|deny|denied|disabled?|block(ed)?|forbidden|banned)tools|exclude|tools?(deny|denied|denylist|blocklist|blacklist|excluded?)|denylist|blocklist|blacklist)$/;
 const MODES = ["access", "readonly", "writer", "permissionmode", "sandboxmode"];
 const UNKEEPABLE = /^(runner|launcher|machine|permissions?)$/;
 const LIKE_A_RESTRICTION =
-  /tools?$|^tools?(access|polic|filter|restrict|list|perm)|allow|deny|denied|permi|sandbox|readonly|restrict|forbid|blocked|(white|black)list|^(no|can|disable)(write|edit|shell|bash|network)|^(write|edit|shell|bash|network)(access)?$/;
+  /tools?$|^tools?(access|polic|filter|restrict|list|perm)|allow|deny|denied|permi|sandbox|readonly|restrict|forbid|blocked|(white|black)list|writable|^(no|can|disable)(write|edit|shell|bash|network)|^(write|edit|shell|bash|network)(access)?$/;
 /** Threads have no threads and only the extensions of their tools, so such keys cannot widen one. */
-const BESIDE_THE_POINT = /agent|extension|^mutationtools$/;
+const BESIDE_THE_POINT = /agent|extension|^(mutation|related|recommended)tools$/;
 
 export const isAccessKey = (key: string): boolean => ALLOW_LIST.test(key) || DENY_LIST.test(key) || MODES.includes(key);
 
@@ -29,13 +29,13 @@ export interface Access {
   remarks: string[];
 }
 
-const isAll = (name: string): boolean => name === "*" || name.toLowerCase() === "all";
+const isAll = (name: string): boolean => /^(\*|all|inherit)$/i.test(name);
 
 /** A list, or a map that switches tools off and on. `on` is absent if it allows the usual ones. */
 function readAllowed(keys: RoleKeys, key: string): { on?: string[]; off: string[] } {
   const value = keys.raw(key);
   if (typeof value !== "object" || value === null || Array.isArray(value)) {
-    const written = keys.list(key) ?? [];
+    const written = (keys.list(key) ?? []).filter((name) => !/^(and|tools)$/i.test(name));
     const on = written.flatMap((name) => (isAll(name) ? BUILT_IN_TOOLS : name.toLowerCase() === "none" ? [] : [name]));
     return { on: written.length === 1 && written.every(isAll) ? undefined : on, off: [] };
   }
@@ -51,13 +51,13 @@ function readAllowed(keys: RoleKeys, key: string): { on?: string[]; off: string[
 
 function isReadOnlyRole(keys: RoleKeys): boolean {
   const modes = [
-    keys.choice("access", ["read", "read-only", "readonly", "write"]),
-    keys.choice("permissionmode", ["plan", "default", "acceptedits", "auto", "dontask", "bypasspermissions"]),
+    keys.choice("access", ["read", "read-only", "readonly", "write", "read-write"]),
+    keys.choice("permissionmode", ["plan", "default", "manual", "acceptedits", "auto", "dontask", "bypasspermissions"]),
     keys.choice("sandboxmode", ["read-only", "danger-full-access"]),
     String(keys.raw("mode")).toLowerCase(),
   ];
   const flags = [keys.flag("readonly"), keys.flag("writer") === false];
-  return modes.some((mode) => /^(read|plan)/.test(mode ?? "")) || flags.includes(true);
+  return modes.some((mode) => /^(read(-?only)?|plan)$/.test(mode ?? "")) || flags.includes(true);
 }
 
 /** It throws if a key may restrict the role in a way that Weft would not. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import type { Snapshot } from "../../machines/snapshot.ts";
 import type { HostPool } from "../host-pool/pool.ts";
-import { ENTRY_TYPE } from "../log/names.ts";
+import { ENTRY_TYPE, GOAL_TOOL } from "../log/names.ts";
 import { lazy } from "../os/lazy.ts";
 import { onDispose } from "../pi/live-session.ts";
 import { freeToolName, offersThreads, type Uses } from "../session/session.ts";
@@ -24,8 +24,9 @@ const LAYERS = [
 
 /** Goals and threads on demand. Whoever never uses them never loads them. */
 export class Loader {
-  /** The name of the thread tool, which depends on what other extensions have taken. */
+  /** The names of the tools, which depend on what other extensions have taken. */
   readonly threadTool: string;
+  readonly goalTool: string;
   /** Present once loaded. */
   runtime: Runtime | undefined;
   readonly #session: Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">;
@@ -36,6 +37,7 @@ export class Loader {
   constructor(session: Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">) {
     this.#session = session;
     this.threadTool = freeToolName(session.pi, "subagent");
+    this.goalTool = freeToolName(session.pi, GOAL_TOOL);
   }
 
   /** Follows the session from here on, and restores its goal and threads if it has any. */
@@ -104,7 +106,7 @@ export class Loader {
     }
     await nextTick();
     const { Runtime } = await loadRuntime();
-    const runtime = new Runtime(this.#session, await this.#openPool(), this.threadTool);
+    const runtime = new Runtime(this.#session, await this.#openPool(), this);
     for (const use of this.#whenLoaded) await use(runtime);
     this.runtime = runtime;
     await runtime.start();

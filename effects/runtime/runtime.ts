@@ -9,17 +9,18 @@ import { idleWorktrees } from "../../machines/wanted.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { repairCheckout } from "../files/checkouts.ts";
 import type { Recorder } from "../files/recorder.ts";
+import { keepCacheWarm } from "../goal/cache-warming.ts";
 import { expireDialogs } from "../goal/dialogs.ts";
-import { pauseOnUnpricedModel } from "../goal/preconditions.ts";
+import { followModelSwitches } from "../goal/preconditions.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import { carrySpend } from "../log/carry-spend.ts";
-import { GOAL_TOOL, QUESTION_TOOL } from "../log/names.ts";
+import { QUESTION_TOOL } from "../log/names.ts";
 import { systemClock } from "../os/clock.ts";
 import { type Lock, sessionLock } from "../os/lock.ts";
 import { weftPath } from "../os/paths.ts";
 import { messageOf } from "../os/text.ts";
 import { untilQuiet } from "../parent/headless.ts";
-import { freeToolName, offersThreads, type Uses } from "../session/session.ts";
+import { offersThreads, type Uses } from "../session/session.ts";
 import { readPiSettings } from "../settings/pi-settings.ts";
 import type { ThreadMonitor } from "../threads/monitor.ts";
 import { trashEmptied } from "../worktrees/trash.ts";
@@ -49,7 +50,8 @@ export class Runtime extends Core<RealServices> {
   readonly #handoff: Handoff | undefined;
   readonly #closing = new AbortController();
 
-  constructor(session: Session, pool: HostPool, threadTool: string) {
+  constructor(session: Session, pool: HostPool, tools: { threadTool: string; goalTool: string }) {
+    const { threadTool } = tools;
     const { pi, ctx, settings, lifetime, user } = session;
     const sessionId = ctx.sessionManager.getSessionId();
     const handoff = takeHandoff(sessionId);
@@ -64,7 +66,7 @@ export class Runtime extends Core<RealServices> {
       policy: { ...settings.threads, retry: readPiSettings(session).retry },
       wording: {
         tool: threadTool,
-        goalTool: freeToolName(pi, GOAL_TOOL),
+        goalTool: tools.goalTool,
         maxBatchBytes: settings.threads.maxBatchBytes,
       },
       halted: owner ? taken : handoff?.halted,
@@ -76,7 +78,8 @@ export class Runtime extends Core<RealServices> {
     this.#folder = folder;
     this.#handoff = handoff;
     expireDialogs(session, this.store, this.loop);
-    pauseOnUnpricedModel(session, this.store);
+    followModelSwitches(session, this.store);
+    keepCacheWarm(session, this.store);
     announceTrouble(user, this.store, this.loop);
     recordParentWrites(session, this.store, this.recorder, [
       threadTool,

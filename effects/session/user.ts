@@ -1,4 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { unlessAborted } from "../os/batches.ts";
 import { withoutControls } from "../os/text.ts";
 
 export type NoticeLevel = "info" | "warning" | "error";
@@ -16,7 +17,7 @@ export class User {
   readonly #sessionEnd: AbortSignal;
   readonly #dialogListeners = new Set<(title: string) => void>();
   #isOwnOpen = false;
-  #isForeignOpen = false;
+  #foreignDialog: PromiseWithResolvers<void> | undefined;
   #lastDialog: Promise<unknown> = Promise.resolve();
 
   constructor(ctx: Pick<ExtensionContext, "ui" | "hasUI">, sessionEnd: AbortSignal) {
@@ -26,13 +27,15 @@ export class User {
 
   /** Whether a dialog, Weft's or another extension's, waits for an answer. */
   get isAsked(): boolean {
-    return this.#isOwnOpen || this.#isForeignOpen;
+    return this.#isOwnOpen || this.#foreignDialog !== undefined;
   }
 
   /** Pi has opened a dialog, or without a title has closed it. */
   notePrompt(title: string | undefined): void {
-    this.#isForeignOpen = title !== undefined && !this.#isOwnOpen && !this.isBrowsing;
-    if (this.#isForeignOpen) for (const listener of this.#dialogListeners) listener(title ?? "");
+    const isForeign = title !== undefined && !this.#isOwnOpen && !this.isBrowsing;
+    this.#foreignDialog?.resolve();
+    this.#foreignDialog = isForeign ? Promise.withResolvers() : undefined;
+    if (isForeign) for (const listener of this.#dialogListeners) listener(title ?? "");
   }
 
   /** Without a UI it goes to stderr, as stdout belongs to the answer. */
@@ -54,13 +57,14 @@ export class User {
     caller?: AbortSignal,
   ): Promise<Answer | undefined> {
     const show = async (): Promise<Answer | undefined> => {
+      await unlessAborted(this.#foreignDialog?.promise ?? Promise.resolve(), caller);
       if (this.#sessionEnd.aborted || caller?.aborted || !this.#ctx.hasUI) return undefined;
       const timeoutMs = this.dialogTimeoutMs();
       const expiry = timeoutMs === undefined ? [] : [AbortSignal.timeout(timeoutMs)];
       const signal = AbortSignal.any([this.#sessionEnd, ...expiry, ...(caller ? [caller] : [])]);
       for (const listener of this.#dialogListeners) listener(title);
       this.#isOwnOpen = true;
-      const answer = await open(signal).finally(() => {
+      const answer = await unlessAborted(open(signal), signal).finally(() => {
         this.#isOwnOpen = false;
       });
       return [signal, ...expiry].some(({ aborted }) => aborted) ? undefined : answer;

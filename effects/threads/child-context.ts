@@ -31,7 +31,10 @@ export function inheritedMessages(branch: SessionEntry[]): Message[] {
     if (message.role === "toolResult") return answered.has(message.toolCallId) ? [message] : [];
     if (message.role === "assistant") {
       const content = message.content.filter((block) => block.type !== "toolCall" || answered.has(block.id));
-      return content.some(({ type }) => type !== "thinking") ? [{ ...message, content }] : [];
+      if (content.length === message.content.length) return [message];
+      // Providers refuse a signed reply that has been altered. As another model's, it goes without its signatures.
+      const rest = content.filter(({ type }) => type !== "thinking");
+      return rest.length > 0 ? [{ ...message, model: `${message.model} (shortened)`, content: rest }] : [];
     }
     if (typeof message.content === "string") return [message];
     // A placeholder, because providers want a user message between two replies.

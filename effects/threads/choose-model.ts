@@ -3,6 +3,8 @@ import { Refusal } from "../../machines/decision.ts";
 import { clip } from "../../reducers/text.ts";
 import { THINKING_LEVELS, type ThinkingLevel } from "../../reducers/thread/events.ts";
 import { lazy } from "../os/lazy.ts";
+import { modelKey } from "../pi/models.ts";
+import { newestOfFamily } from "../providers/family.ts";
 import type { Role } from "../roles/discover.ts";
 import type { Uses } from "../session/session.ts";
 
@@ -13,10 +15,9 @@ export interface ModelChoice {
   thinking: ThinkingLevel;
   /** Where the model came from. */
   source: "call" | "role" | "defaultModel" | "parent";
+  isInherited: boolean;
   remarks: string[];
 }
-
-export const modelKey = ({ provider, id }: Model<Api>): string => `${provider}/${id}`;
 
 const asLevel = (text: string | undefined): ThinkingLevel | undefined =>
   THINKING_LEVELS.find((level) => level === text?.toLowerCase());
@@ -52,10 +53,7 @@ function findModel(
   const matches = text.toLowerCase() === "inherit" && parent ? [parent] : exact(text);
   if (matches.length === 1 && matches[0]) return { model: matches[0], level };
   if (matches.length === 0 && parent && !text.includes("/")) {
-    const family = available
-      .filter(({ provider, id }) => provider === parent.provider && id.toLowerCase().includes(text.toLowerCase()))
-      .sort((a, b) => b.id.replace(/-\d{8}$/, "").localeCompare(a.id.replace(/-\d{8}$/, ""), "en", { numeric: true }));
-    const model = family.find(({ id }) => id === parent.id) ?? family[0] ?? (lenient ? parent : undefined);
+    const model = newestOfFamily(available, parent, text) ?? (lenient ? parent : undefined);
     if (model) return { model, level, remark: `The model "${text}" is taken as ${modelKey(model)}.` };
   }
   const problem = matches.length > 1 ? "is offered by several providers" : "is unknown or has no login";
@@ -121,7 +119,13 @@ export async function chooseModel(
     stated && stated !== thinking
       ? `${modelKey(model)} has no thinking level ${stated}; it gets ${thinking}.`
       : undefined;
-  return { model, thinking, source, remarks: [remark, lowered].filter((text) => text !== undefined) };
+  return {
+    model,
+    thinking,
+    source,
+    isInherited: /^inherit\b/i.test(written),
+    remarks: [remark, lowered].filter((text) => text !== undefined),
+  };
 }
 
 /** The fallbacks that exist and are allowed. One that is not costs a remark, not the spawn. */

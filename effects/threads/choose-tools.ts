@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../machines/decision.ts";
-import { clip } from "../../reducers/text.ts";
+import { clip, nameList } from "../../reducers/text.ts";
 import type { Role } from "../roles/discover.ts";
 import {
   BUILT_IN_TOOLS,
@@ -110,6 +110,11 @@ export function chooseTools(
     (requested && refuse("tool_not_allowed", "The parent itself is denied", denied, "Leave them out."));
   if (refusal) return refusal;
   const remarks = [...(role?.remarks ?? []), ...asked.remarks];
+  const strange =
+    excluded?.filter(
+      (tool) => !known.includes(tool) && !isMcp(tool) && !WEB_TOOLS.includes(tool) && !SHELL_TOOLS.includes(tool),
+    ) ?? [];
+  if (strange.length > 0) remarks.push(`The role excludes ${nameList(strange)}, and no tool has that name.`);
   if (absent.length > 0) remarks.push(`Without ${absent.join(", ")}: pi-web-access is not installed.`);
   if (denied.length > 0) remarks.push(`Without ${denied.join(", ")}: the parent itself is denied them.`);
   return { tools: [...new Set(kept.filter((tool) => !isDenied(tool)))], remarks };

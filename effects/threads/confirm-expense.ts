@@ -1,14 +1,17 @@
 import { Refusal } from "../../machines/decision.ts";
-import { THINKING_LEVELS } from "../../reducers/thread/events.ts";
+import { modelKey } from "../pi/models.ts";
+import { expectedPrice, isRouter } from "../providers/prices.ts";
 import { oncePerSession, type Uses } from "../session/session.ts";
-import { type ModelChoice, modelKey } from "./choose-model.ts";
+import type { ModelChoice } from "./choose-model.ts";
 
 type Priced = Pick<ModelChoice, "model" | "thinking">;
 
 const answersOf = oncePerSession(() => new Map<string, Promise<boolean | undefined>>());
 
-const price = ({ model }: Priced): number => model.cost.input + model.cost.output;
-const effort = ({ thinking }: Priced): number => THINKING_LEVELS.indexOf(thinking);
+const costsNoMore = (choice: Priced, than: Priced): boolean =>
+  isRouter(choice.model)
+    ? modelKey(choice.model) === modelKey(than.model)
+    : expectedPrice(choice.model, choice.thinking) <= expectedPrice(than.model, than.thinking);
 
 /**
  * Asks the user before the parent's model picks something dearer than both itself and what the user configured.
@@ -23,12 +26,13 @@ export async function confirmExpense(
   const { ctx, pi, settings } = session;
   const parent = ctx.model && { model: ctx.model, thinking: pi.getThinkingLevel() };
   const accepted = [parent, configured].filter((one) => one !== undefined);
-  const isCovered = accepted.some((one) => price(choice) <= price(one) && effort(choice) <= effort(one));
+  const isCovered = accepted.some((one) => costsNoMore(choice, one));
   if (isCovered || settings.threads.allowExpensiveModels) return undefined;
   const key = `${modelKey(choice.model)} with thinking ${choice.thinking}`;
   const asked = answersOf(session);
   const { input, output } = choice.model.cost;
-  const question = `The model wants threads on ${key} ($${input} in, $${output} out per million tokens), which is dearer than this session.`;
+  const prices = isRouter(choice.model) ? "its price is not known" : `$${input} in, $${output} out per million tokens`;
+  const question = `The model wants threads on ${key} (${prices}), which is likely dearer than this session.`;
   const answer = asked.get(key) ?? session.user.confirm("Allow a dearer model?", question, signal);
   asked.set(key, answer);
   if (await answer) return undefined;

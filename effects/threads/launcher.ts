@@ -14,6 +14,7 @@ import { tickLimiter } from "../os/tick-limiter.ts";
 import type { Uses } from "../session/session.ts";
 import type { LaunchHandle } from "../supervisor/services.ts";
 import type { Worktrees } from "../worktrees/worktrees.ts";
+import { CacheFills } from "./cache-fills.ts";
 import type { CheckoutLocks } from "./checkout-locks.ts";
 import type { ThreadMonitor } from "./monitor.ts";
 import { ParentRequests } from "./parent-requests.ts";
@@ -41,11 +42,12 @@ export class Launcher {
   readonly #parts: Parts;
   readonly #admit = tickLimiter(LAUNCHES_PER_TICK);
   readonly #listeners = new Map<string, { thread: Thread; tell(event: LaunchEvent): void }>();
+  readonly #cacheFills = new CacheFills();
   readonly #requests: ParentRequests;
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#requests = new ParentRequests(parts);
+    this.#requests = new ParentRequests({ ...parts, cacheFills: this.#cacheFills });
     parts.pool.onSignal = (host, signal) => this.#receive(host, signal);
   }
 
@@ -147,6 +149,9 @@ export class Launcher {
       case "wrote":
         this.#parts.recorder.close(signal.spanId);
         if (signal.leftJob) store.dispatch({ type: "loseAttribution" });
+        break;
+      case "cacheFilled":
+        this.#cacheFills.filled(signal.key);
         break;
       case "withdraw":
         this.#requests.withdraw(host, signal.requestId);

@@ -1,7 +1,7 @@
 import { fauxAssistantMessage } from "@earendil-works/pi-ai";
 import type { FromHost, ParentRequest } from "../child/protocol.ts";
 import type { Recorder } from "../files/recorder.ts";
-import { hookedEvents, providerHooks } from "../guards/provider-hooks.ts";
+import { hookedEvents, providerHooks, withHooks } from "../guards/provider-hooks.ts";
 import type { Scope } from "../guards/run-handlers.ts";
 import { admitCall, screenResult } from "../guards/tool-guards.ts";
 import type { HostPool } from "../host-pool/pool.ts";
@@ -9,8 +9,12 @@ import type { HostHandle } from "../host-pool/process.ts";
 import type { Store } from "../log/store.ts";
 import { unlessAborted } from "../os/batches.ts";
 import { messageOf, withoutControls } from "../os/text.ts";
+import type { Clues } from "../providers/fault.ts";
+import { gatherClues } from "../providers/fault.ts";
+import { shareCache } from "../providers/share-cache.ts";
 import { isReadOnly } from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
+import type { CacheFills } from "./cache-fills.ts";
 import { recordedModel } from "./choose-model.ts";
 import { toolSupply } from "./choose-tools.ts";
 
@@ -21,6 +25,7 @@ interface Parts {
   store: Store;
   pool: HostPool;
   recorder: Recorder;
+  cacheFills: CacheFills;
 }
 
 /** What other extensions' handlers see of a thread. For a worktree, its folder is the one in the checkout. */
@@ -28,6 +33,7 @@ function scopeOf(
   { session, store }: Parts,
   threadId: string,
   signal: AbortSignal,
+  own?: string,
 ): Scope & { thread: { name: string } } {
   const thread = store.state.threads.get(threadId);
   if (!thread) throw new Error("This thread is not on the current branch.");
@@ -36,20 +42,25 @@ function scopeOf(
   const abort = session.lifetime.guard(() => store.dispatch(stop));
   return {
     signal,
-    thread: { name: thread.name, context: { cwd, model: recordedModel(session, model), thinkingLevel, abort } },
+    thread: {
+      name: thread.name,
+      context: { cwd: own ?? cwd, model: recordedModel(session, model), thinkingLevel, abort },
+    },
   };
 }
 
 async function relay(session: Session, scope: Scope, request: ParentRequest & { kind: "model" }): Promise<unknown> {
-  const { provider, id, context, options } = request;
+  const { provider, id, context, options, sharing } = request;
   const { modelRegistry } = session.ctx;
   try {
     const model = modelRegistry.find(provider, id);
     if (!model) throw new Error(`The model ${provider}/${id} is not available any more.`);
-    const hooks = hookedEvents(session).length > 0 && providerHooks(session, scope);
-    return await modelRegistry.streamSimple(model, context, { ...options, ...hooks, signal: scope.signal }).result();
+    const hooks = hookedEvents(session).length > 0 ? providerHooks(session, scope) : undefined;
+    const clues: Clues = {};
+    const all = gatherClues({ ...(sharing ? shareCache(options, sharing) : options), signal: scope.signal }, clues);
+    return { message: await modelRegistry.streamSimple(model, context, withHooks(all, hooks)).result(), clues };
   } catch (error) {
-    return fauxAssistantMessage("", { stopReason: "error", errorMessage: messageOf(error) });
+    return { message: fauxAssistantMessage("", { stopReason: "error", errorMessage: messageOf(error) }) };
   }
 }
 
@@ -78,6 +89,7 @@ async function carryOut(
 ): Promise<unknown> {
   const { session, recorder } = parts;
   if (request.kind === "mayRequest") return hookedEvents(session);
+  if (request.kind === "fillCache") return parts.cacheFills.turnOf(request.key);
   if (request.kind === "write") {
     await recorder.open(
       request.spanId,
@@ -86,7 +98,7 @@ async function carryOut(
     );
     return withdrawn.aborted ? recorder.close(request.spanId) : true;
   }
-  const scope = scopeOf(parts, threadId, withdrawn);
+  const scope = scopeOf(parts, threadId, withdrawn, request.kind === "result" ? request.cwd : undefined);
   if (request.kind === "model") return relay(session, scope, request);
 
   // A reload takes the guards away in mid-answer, and the next instance asks its own.

@@ -7,11 +7,12 @@ import { clip, formatDuration, nameList, oneLine } from "../../reducers/text.ts"
 import { headOf } from "../files/git.ts";
 import { isFolder, isInside, realPath, repositoryRoot, resolveUserPath } from "../os/paths.ts";
 import { tickLimiter } from "../os/tick-limiter.ts";
+import { modelKey } from "../pi/models.ts";
 import { chooseRole } from "../roles/choose-role.ts";
 import { discoverRoles, type Role } from "../roles/discover.ts";
 import { isReadOnly } from "../roles/tool-names.ts";
 import type { Uses } from "../session/session.ts";
-import { chooseFallbacks, chooseModel, modelKey } from "./choose-model.ts";
+import { chooseFallbacks, chooseModel } from "./choose-model.ts";
 import { chooseTools, mcpReady } from "./choose-tools.ts";
 import { confirmExpense } from "./confirm-expense.ts";
 import { findSkill, loaderFor } from "./resources.ts";
@@ -126,6 +127,7 @@ async function planOne(
       checkout,
       isOwnCheckout: checkout === checkoutOf(realPath(ctx.cwd), realPath(ctx.cwd)),
       model: modelKey(choice.model),
+      inheritsModel: choice.isInherited || undefined,
       thinking: choice.thinking,
       fallbackModels: fallbacks.models,
       ...limits,

@@ -80,7 +80,7 @@ export async function prepareLaunch(
       : undefined,
     tools: [...spec.tools, ...ownTools],
     writingTools: spec.tools.filter((tool) => !isReadOnly(tool)),
-    hooks,
+    hooks: hooks && { ...hooks, cwd: spec.cwd },
     thinking: spec.thinking,
     worktree: worktree && {
       root: worktree.root,

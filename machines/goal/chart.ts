@@ -21,6 +21,7 @@ export const goalMachine = setup({
         ...reactivate,
         "goal.options_changed": {},
         "goal.suspended": {},
+        "goal.recovered": {},
         "goal.paused": "paused",
         "goal.cleared": "cleared",
       },

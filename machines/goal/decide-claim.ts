@@ -7,12 +7,10 @@ import { goalChart } from "./chart.ts";
 import { mustVerify, verify } from "./decide-verification.ts";
 import { lastTurn, pauseGoal, stopThreadsOf } from "./stop.ts";
 
-export const CLAIM_STATUSES = ["complete", "working", "waiting", "blocked", "paused"] as const;
-
 /** The model's `goal_update`. */
 export interface ClaimCommand {
   type: "claim";
-  status: (typeof CLAIM_STATUSES)[number];
+  status: "complete" | "working" | "waiting" | "blocked" | "paused";
   evidence: string;
   seconds?: number;
   until?: string;

@@ -4,9 +4,11 @@ import { reduceGoal } from "../../reducers/goal/reduce.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import { addSpend } from "../../reducers/usage.ts";
+import { retryTime } from "../back-off.ts";
 import type { Decision, DecisionContext, Fault } from "../decision.ts";
 import { spacingMs } from "../patience.ts";
 import { activeGoal, awaitsThreads, type Goal, type State } from "../state.ts";
+import { holdThreads } from "../thread/rate-limits.ts";
 import { nearLimits, spentLimit } from "./budget.ts";
 import { goalChart } from "./chart.ts";
 import { NOT_ACTIVE } from "./decide-claim.ts";
@@ -18,8 +20,9 @@ import { lastTurn, pauseGoal, stopThreadsOf } from "./stop.ts";
 export type TurnCommand =
   /** A `patient` turn has spent its time in tools. */
   | { type: "endTurn"; progress: boolean; patient?: boolean }
-  /** `recovered` says that the provider has answered since its last failure. */
-  | { type: "failTurn"; fault: Fault; recovered: boolean }
+  | { type: "failTurn"; fault: Fault; model?: string }
+  /** The provider has answered, or the user has chosen another model. */
+  | { type: "recoverGoal"; byAnswer: boolean }
   | { type: "sleepGoal" }
   | { type: "wakeGoal" }
   /** The wait's time is up, or its command has succeeded or cannot. `details` says which, for the model. */
@@ -91,19 +94,27 @@ function endWait(state: State, goal: Goal, details: string | undefined, at: numb
 function failTurn(
   state: State,
   goal: Goal,
-  { fault, recovered }: TurnCommand & { type: "failTurn" },
+  { fault, model }: TurnCommand & { type: "failTurn" },
   at: number,
 ): WeftEvent[] {
   const cause = clip(fault.message, LIMITS.causeChars);
-  if (fault.kind !== "rateLimit" && fault.kind !== "transient") return pauseGoal(state, goal, "error", cause, at);
-  const outage = recovered ? undefined : goal.outage;
-  const failures = (outage?.failures ?? 0) + 1;
-  const doubled = LIMITS.goalBackOffFirstMs * 2 ** (failures - 1);
-  const until = at + (fault.retryAfterMs ?? Math.min(doubled, LIMITS.goalBackOffMaxMs));
-  if (until - (outage?.since ?? at) <= LIMITS.goalBackOffTotalMs) {
-    return [{ type: "goal.backed_off", at, goalId: goal.id, until, cause, failures }];
-  }
-  return pauseGoal(state, goal, "error", `The provider stays unavailable for more than 12 hours: ${cause}`, at);
+  const { failures: before = 0, since = at } = goal.outage ?? {};
+  const failures = before + 1;
+  const until = retryTime(fault, { failures, since, firstMs: LIMITS.backOffFirstMs }, at);
+  const passes = fault.kind === "rateLimit" || fault.kind === "transient";
+  if (until === undefined)
+    return pauseGoal(
+      state,
+      goal,
+      "error",
+      passes ? `The provider stays unavailable for too long: ${cause}` : cause,
+      at,
+    );
+  const limitedModel = fault.kind === "rateLimit" ? model : undefined;
+  return [
+    { type: "goal.backed_off", at, goalId: goal.id, until, cause, failures, limitedModel },
+    ...holdThreads(state, ({ spec }) => spec.model === limitedModel, until, at),
+  ];
 }
 
 export function decideTurn(state: State, command: TurnCommand, context: DecisionContext): Decision {
@@ -117,6 +128,10 @@ export function decideTurn(state: State, command: TurnCommand, context: Decision
       if (phase === "wrappingUp") return pauseGoal(state, goal, "limit", goal.reason ?? "", at);
       if (command.type === "failTurn") return phase === "working" ? failTurn(state, goal, command, at) : [];
       return phase === "working" || goal.tags.includes("waitRequested") ? endTurn(state, goal, command, context) : [];
+    case "recoverGoal": {
+      const wake = phase === "backingOff" ? [woke(goal, at)] : [];
+      return goal.outage ? [{ type: "goal.recovered", at, goalId, byAnswer: command.byAnswer }, ...wake] : [];
+    }
     case "sleepGoal":
       return goalChart.ifLegal(goal, { type: "goal.slept", at, goalId });
     case "wakeGoal":

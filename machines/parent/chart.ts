@@ -29,13 +29,11 @@ interface ParentContext {
   threadIds: readonly string[];
   /** The user has spoken in this turn, and is owed a full answer even if the goal ends. */
   userSpoke: boolean;
-  /** The provider has answered in this run. */
-  gotReply: boolean;
   /** The last run did not end by the model's choice. */
   wasCutOff: boolean;
 }
 
-const NEW_RUN = { threadIds: [], userSpoke: false, gotReply: false };
+const NEW_RUN = { threadIds: [], userSpoke: false };
 
 /**
  * The parent's loop, as Weft sees it. It is live and never logged: Pi's run does not outlive the process.
@@ -118,7 +116,7 @@ export const parentMachine = setup({
           initial: "answering",
           on: {
             started: {},
-            replied: { target: ".answering", actions: assign({ gotReply: true }) },
+            replied: ".answering",
             toolsRan: ".toolLoop",
             turnEnded: { target: ".answering", actions: assign({ userSpoke: false }) },
             goalEnded: { guard: ({ context }) => !context.userSpoke, actions: raise({ type: "closingReplyDue" }) },

@@ -20,6 +20,8 @@ export const threadMachine = setup({
       on: {
         "thread.steered": {},
         "thread.rejoined": {},
+        "thread.parent_switched": {},
+        "thread.fell_back": {},
         "thread.started": "active",
         "thread.stopped": "stopped",
         "thread.orphaned": "orphaned",
@@ -32,6 +34,7 @@ export const threadMachine = setup({
         "thread.steered": {},
         "thread.steer_read": {},
         "thread.rejoined": {},
+        "thread.parent_switched": {},
         "thread.noted": {},
         "thread.completed": "done",
         "thread.failed": "failed",

@@ -2,9 +2,11 @@ import type { WeftEvent } from "../../reducers/entry.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, oneLine } from "../../reducers/text.ts";
 import type { Report, ThreadEvent } from "../../reducers/thread/events.ts";
+import { retryTime } from "../back-off.ts";
 import type { DecisionContext, Fault } from "../decision.ts";
-import { activeGoal, openThreads, providerOf, type State, type Thread } from "../state.ts";
+import { activeGoal, type State, type Thread } from "../state.ts";
 import { threadChart } from "./chart.ts";
+import { holdThreads, sharesLimit } from "./rate-limits.ts";
 import { resumeThread, returnsWithGoal } from "./resume.ts";
 import { schedule } from "./schedule.ts";
 import { stopThread } from "./stop.ts";
@@ -57,16 +59,21 @@ function afterFault(
   const threadId = thread.id;
   const cause = clip(fault.message, LIMITS.causeChars);
   const failures = (outcome.responses > 0 ? 0 : thread.failures) + 1;
-  const fallback = fault.kind === "other" ? undefined : thread.spec.fallbackModels[0];
+  const { parentModel, spec, failingSince = at } = thread;
+  const followed = parentModel === spec.model ? undefined : parentModel;
+  const fallback = fault.kind === "other" ? undefined : (followed ?? spec.fallbackModels[0]);
   const rateLimited = fault.kind === "rateLimit";
-  const passing = rateLimited || fault.kind === "transient";
-  const retries = rateLimited && !fallback ? LIMITS.threadRateLimitRetries : policy.retry.maxRetries;
-  const delayMs =
-    fault.retryAfterMs ?? Math.min(policy.retry.baseDelayMs * 2 ** (failures - 1), LIMITS.threadBackOffMaxMs);
-  if (passing && failures <= retries && delayMs <= LIMITS.threadBackOffMaxMs) {
+  const until = retryTime(
+    fault,
+    { failures, since: failures > 1 ? failingSince : at, firstMs: policy.retry.baseDelayMs },
+    at,
+  );
+  // With nothing to fall back on, a limit is waited out however long it takes.
+  const hasTries = failures <= policy.retry.maxRetries || fault.kind === "malformed" || (rateLimited && !fallback);
+  if (until !== undefined && hasTries && !followed && (!fallback || until - at <= LIMITS.shortBackOffMs)) {
     const text = clip(report.text, LIMITS.causeChars);
     const partial = { text, chars: text.length, files: report.files };
-    return { type: "thread.backed_off", at, threadId, until: at + delayMs, cause, rateLimited, failures, partial };
+    return { type: "thread.backed_off", at, threadId, until, cause, rateLimited, failures, partial };
   }
   if (fallback) return { type: "thread.fell_back", at, threadId, model: fallback, cause };
   return { type: "thread.failed", at, threadId, report };
@@ -93,10 +100,8 @@ function endLaunch(state: State, thread: Thread, outcome: Outcome, context: Deci
   const ending = endingOf(thread, outcome, context);
   const at = context.now;
   if (ending.type === "thread.backed_off" && ending.rateLimited) {
-    const hold = (other: Thread): WeftEvent[] =>
-      threadChart.ifLegal(other, { type: "thread.held", at, threadId: other.id, until: ending.until });
-    const sharers = openThreads(state).filter((other) => other !== thread && providerOf(other) === providerOf(thread));
-    return [ending, ...sharers.flatMap(hold)];
+    const shares = (other: Thread): boolean => other !== thread && sharesLimit(thread, ending.until - at, other);
+    return [ending, ...holdThreads(state, shares, ending.until, at)];
   }
   const { batch, goalId } = thread;
   const goal = activeGoal(state);

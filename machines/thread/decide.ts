@@ -5,6 +5,7 @@ import { type Decision, type DecisionContext, Refusal } from "../decision.ts";
 import { questionSlot } from "../outbox.ts";
 import { activeGoal, isOpen, openThreads, type State, type Thread } from "../state.ts";
 import { threadChart } from "./chart.ts";
+import { followParent } from "./rate-limits.ts";
 import { awaitedStep, resumeThread, runnable } from "./resume.ts";
 import { type Stop, stopThread } from "./stop.ts";
 
@@ -28,7 +29,8 @@ export type ThreadCommand =
   | { type: "resume"; threadIds: string[]; batch: string; task?: string; model?: string }
   | { type: "close"; threadIds: string[] }
   /** The model has stopped or waits. It is reminded once of each question that it has read; then the child decides. */
-  | { type: "repeatQuestions" };
+  | { type: "repeatQuestions" }
+  | { type: "followParent"; model: string };
 
 const DECIDE_YOURSELF = "No answer is coming. Decide for yourself, and say in your report what you assumed.";
 
@@ -171,6 +173,8 @@ export function decideThread(state: State, command: ThreadCommand, context: Deci
       return resume(state, named(command.threadIds), command, context);
     case "close":
       return close(state, named(command.threadIds), at);
+    case "followParent":
+      return followParent(state, command.model, at);
     case "repeatQuestions":
       return openThreads(state).flatMap((thread) => repeatQuestion(state, thread, at));
   }

@@ -1,19 +1,11 @@
-import {
-  isOpen,
-  isUndoing,
-  openMerges,
-  openThreads,
-  providerOf,
-  type State,
-  type Thread,
-  type Worktree,
-} from "../state.ts";
+import { isOpen, isUndoing, openMerges, openThreads, type State, type Thread, type Worktree } from "../state.ts";
+import { heldBy, limitedThreads } from "./rate-limits.ts";
 import { awaitedStep } from "./resume.ts";
 import type { Stop } from "./stop.ts";
 
 /** Why a queued thread has not started. */
 export type WaitReason =
-  { kind: "chain" | "writer" | "coolDown" | "merge"; thread: Thread } | { kind: "slot" | "undo" };
+  { kind: "chain" | "writer" | "merge"; thread: Thread } | { kind: "slot" | "undo" | "coolDown" };
 
 export interface Schedule {
   start: Thread[];
@@ -30,12 +22,6 @@ const workplace = ({ spec }: Thread): string | undefined =>
 
 /** A worktree is one session's own and needs no lock. */
 export const needsLock = ({ spec }: Thread): boolean => spec.access === "write" && !spec.worktreeId;
-
-/** The thread whose rate limit makes every thread on the same provider wait. */
-export const coolingDown = (backingOff: readonly Thread[], thread: Thread): Thread | undefined =>
-  backingOff.find((other) => other.backOff?.rateLimited && providerOf(other) === providerOf(thread));
-
-export const backingOffThreads = (state: State): Thread[] => openThreads(state).filter(({ backOff }) => backOff);
 
 /** The thread that is at work in a checkout itself. */
 export const writerIn = (state: State, checkout: string): Thread | undefined =>
@@ -56,7 +42,7 @@ export function schedule(state: State, maxConcurrency: number): Schedule {
   const result: Schedule = { start: [], startWithLock: [], cancel: [], waiting: new Map() };
   const { active: running = [], queued = [] } = Object.groupBy(openThreads(state), ({ status }) => status);
   if (queued.length === 0) return result;
-  const backingOff = backingOffThreads(state);
+  const limited = limitedThreads(state);
   const merges = openMerges(state).map(({ thread }) => thread);
   const writers = new Map(running.map((thread) => [workplace(thread), thread]));
 
@@ -68,8 +54,7 @@ export function schedule(state: State, maxConcurrency: number): Schedule {
     const merged = used && merges.find(({ spec }) => spec.worktreeId === used || spec.checkout === used);
     if (merged) return { kind: "merge", thread: merged };
     if (needsLock(thread) && isUndoing(state)) return { kind: "undo" };
-    const limited = coolingDown(backingOff, thread);
-    if (limited) return { kind: "coolDown", thread: limited };
+    if (heldBy(state, limited, thread)) return { kind: "coolDown" };
     return running.length + result.start.length >= maxConcurrency ? { kind: "slot" } : undefined;
   }
 

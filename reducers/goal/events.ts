@@ -40,7 +40,11 @@ export const GOAL_EVENTS = {
     cause: Type.String(),
     /** Failures since the provider last answered, this one included. */
     failures: Type.Number(),
+    /** The model that is at its limit, if that is the cause. */
+    limitedModel: OptionalText,
   }),
+  /** The provider has answered again, or the user has chosen another model. */
+  "goal.recovered": fields({ byAnswer: Type.Boolean() }),
   "goal.woke": fields({
     /** Whether a `pending` turn has turned out to be patience. */
     patient: Type.Optional(Type.Boolean()),

@@ -40,7 +40,7 @@ export interface GoalData {
   /** The turns in a row, with no file changed between them, on which the model has said that it is blocked. */
   readonly blocker?: { readonly turns: number; readonly claimedThisTurn: boolean };
   /** Provider failures in a row, and when they began. */
-  readonly outage?: { readonly since: number; readonly failures: number };
+  readonly outage?: { readonly since: number; readonly failures: number; readonly limitedModel?: string };
   readonly retryAt?: number;
   /** The limits that the model has been warned of, as they were then. */
   readonly neared: Partial<Spend>;
@@ -149,9 +149,13 @@ export const reduceGoal = (current: GoalData, event: GoalEvent): GoalData =>
         goal.outage = {
           since: event.failures > 1 && goal.outage ? goal.outage.since : event.at,
           failures: event.failures,
+          limitedModel: event.limitedModel,
         };
         goal.retryAt = event.until;
         goal.reason = event.cause;
+        break;
+      case "goal.recovered":
+        goal.outage = undefined;
         break;
       case "goal.woke":
         if (goal.wait?.isPending) countTurn(goal, event.patient === true, goal.wait.since);

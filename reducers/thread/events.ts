@@ -19,6 +19,8 @@ export const ThreadSpec = Type.Object({
   isOwnCheckout: Type.Optional(Type.Boolean()),
   /** `provider/id`. */
   model: Type.String(),
+  /** Whether that was simply the parent's. */
+  inheritsModel: Type.Optional(Type.Boolean()),
   thinking: Type.Enum(THINKING_LEVELS),
   fallbackModels: Texts,
   deadlineMs: Type.Number(),
@@ -92,6 +94,7 @@ export const THREAD_EVENTS = {
   /** Pi was stopped or the machine was asleep for this long. */
   "thread.suspended": fields({ ms: Type.Number() }),
   "thread.retried": fields({}),
+  "thread.parent_switched": fields({ model: Type.String() }),
   "thread.fell_back": fields({ model: Type.String(), cause: Type.String() }),
   "thread.rehosted": fields({ cause: Type.String() }),
   "thread.stop_requested": fields({ by: StopCause, reason: Type.String(), force: Type.Boolean() }),

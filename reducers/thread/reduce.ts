@@ -34,7 +34,13 @@ interface Attempt {
   readonly warned: boolean;
   readonly rehosted: boolean;
   readonly failures: number;
+  readonly failingSince?: number;
+  /** It is trying again after a rate limit, and has had no answer yet. */
+  readonly isProbing?: boolean;
+  /** The model that its parent has changed to. */
+  readonly parentModel?: string;
   readonly backOff?: {
+    readonly since: number;
     readonly until: number;
     readonly cause: string;
     readonly rateLimited: boolean;
@@ -108,6 +114,8 @@ function beginAttempt(
     warned: false,
     rehosted: false,
     failures: 0,
+    isProbing: undefined,
+    parentModel: undefined,
     stoppedBy: undefined,
     stop: undefined,
     report: undefined,
@@ -186,7 +194,10 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
         thread.warned = true;
         break;
       case "thread.backed_off":
+        thread.isProbing = undefined;
+        if (event.failures === 1) thread.failingSince = event.at;
         thread.backOff = {
+          since: event.at,
           until: event.until,
           cause: event.cause,
           rateLimited: event.rateLimited,
@@ -202,16 +213,22 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
       case "thread.suspended":
         thread.workingSince &&= Math.min(event.at, thread.workingSince + event.ms);
         break;
+      case "thread.parent_switched":
+        thread.parentModel = event.model;
+        break;
       case "thread.retried":
+        thread.isProbing = thread.backOff?.rateLimited;
         thread.backOff = undefined;
         thread.workingSince = event.at;
         thread.launch++;
         break;
       case "thread.fell_back":
+        thread.isProbing = undefined;
+        thread.spec.inheritsModel &&= event.model === thread.parentModel;
         thread.spec.model = event.model;
         thread.spec.fallbackModels = thread.spec.fallbackModels.filter((model) => model !== event.model);
         thread.failures = 0;
-        thread.launch++;
+        if (thread.launch > 0) thread.launch++;
         break;
       case "thread.rehosted":
         thread.rehosted = true;
@@ -262,7 +279,7 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
         thread.formerGoalId = thread.goalId ?? thread.formerGoalId;
         Object.assign(thread, beginAttempt(thread.attempt + 1, "task", event));
         thread.followUp = event.followUp ?? thread.followUp;
-        if (event.model) thread.spec.model = event.model;
+        if (event.model) Object.assign(thread.spec, { model: event.model, inheritsModel: undefined });
         break;
       case "thread.moved":
         Object.assign(thread.spec, { cwd: event.cwd, checkout: event.checkout });

@@ -1,5 +1,6 @@
 // `npm run bench` runs every part; `npm run bench -- launch goal` runs the named ones. It needs Linux, for /proc.
 import { cpus } from "node:os";
+import { benchBill } from "./bill.ts";
 import { benchCheckpoints, benchDependencies, benchHugeCheckout } from "./checkpoints.ts";
 import { benchControls, benchGuards } from "./controls.ts";
 import { benchInit, benchWorktrees } from "./files.ts";
@@ -10,6 +11,7 @@ import { benchBigSession, benchRequestSize, benchStartUp } from "./start-up.ts";
 import { benchTerminal } from "./terminal.ts";
 
 const PARTS = {
+  bill: benchBill,
   launch: benchLaunch,
   controls: benchControls,
   guards: benchGuards,

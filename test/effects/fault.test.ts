@@ -1,19 +1,82 @@
 import { expect, test } from "vitest";
 import { faultOf } from "../../effects/providers/fault.ts";
 
+const NOW = Date.parse("2027-01-02T12:00:00Z");
+const [MINUTE, HOUR] = [60_000, 3_600_000];
+const limit = (retryAfterMs) => ({ kind: "rateLimit", retryAfterMs });
+const anthropic = (status, type, message) => `${status} ${JSON.stringify({ type: "error", error: { type, message } })}`;
+const gemini = (message, retryDelay) =>
+  JSON.stringify({
+    error: { message: JSON.stringify({ code: 429, message, status: "RESOURCE_EXHAUSTED", details: [{ retryDelay }] }) },
+  });
+
 test.each([
-  ["429 Too Many Requests", { "retry-after": "7" }, { kind: "rateLimit", retryAfterMs: 7000 }],
-  ["Rate limit reached. Please try again in 1.5s.", {}, { kind: "rateLimit", retryAfterMs: 1500 }],
-  ["rate limit", { "retry-after": "0" }, { retryAfterMs: 1000 }],
-  ["You have hit your usage limit. Try again in ~90 min.", {}, { kind: "rateLimit", retryAfterMs: 5_400_000 }],
-  ["Overloaded", {}, { kind: "transient", retryAfterMs: undefined }],
-  ["fetch failed", {}, { kind: "transient" }],
-  ["401 invalid x-api-key", {}, { kind: "unavailable" }],
-  ["429 insufficient_quota", {}, { kind: "unavailable" }],
-  ["The model `x` does not exist", {}, { kind: "unavailable" }],
-  ["400 messages must alternate", {}, { kind: "other" }],
-])("%s", (errorMessage, headers, expected) => {
-  expect(faultOf({ role: "assistant", stopReason: "error", errorMessage, content: [] }, headers)).toMatchObject(
-    expected,
-  );
+  ["429 Too Many Requests", limit(7000), { headers: { "retry-after": "7" } }],
+  ["rate limit", limit(1000), { headers: { "retry-after": "0" } }],
+  ["rate limit", limit(HOUR), { headers: { "retry-after": "Sat, 02 Jan 2027 13:00:00 GMT" } }],
+  ["Rate limit reached. Please try again in 1.5s.", limit(1500)],
+  ["Rate limit reached on requests per day. Please try again in 1h2m3s.", limit(HOUR + 123_000)],
+  ["Server requested 120s retry delay (max: 60s). 429", limit(120_000)],
+  ["You have hit your ChatGPT usage limit (plus plan). Try again in ~90 min.", limit(90 * MINUTE)],
+  ["You've hit your usage limit. Try again in 2 days 3 hours.", limit(51 * HOUR)],
+  ["Codex error: The usage limit has been reached", limit(9000), { event: '{"error":{"resets_in_seconds":9}}' }],
+  ["Codex error: usage_limit_reached", limit(HOUR), { event: `{"error":{"resets_at":${(NOW + HOUR) / 1000}}}` }],
+  ["429 subscription_sharing_usage_limit_exceeded", limit(undefined)],
+  ["429 GoUsageLimitError", limit(undefined)],
+  [
+    '429 {"code":"1308","message":"Usage limit reached for 5 hour. Your limit will reset at 2027-01-02 22:00:00"}',
+    limit(2 * HOUR),
+  ],
+  ["You've hit your limit · resets 2:10pm (America/Sao_Paulo)", limit(5 * HOUR + 10 * MINUTE)],
+  [
+    anthropic(
+      400,
+      "invalid_request_error",
+      "You have reached your specified API usage limits. You will regain access on 2027-01-03 at 00:00 UTC.",
+    ),
+    limit(12 * HOUR),
+  ],
+  [
+    anthropic(429, "rate_limit_error", "This request would exceed your account's rate limit."),
+    limit(5 * HOUR),
+    {
+      headers: {
+        "anthropic-ratelimit-unified-status": "rejected",
+        "anthropic-ratelimit-unified-reset": `${(NOW + 5 * HOUR) / 1000}`,
+      },
+    },
+  ],
+  ["429 Rate limit exceeded: free-models-per-day", limit(HOUR), { headers: { "x-ratelimit-reset": `${NOW + HOUR}` } }],
+  [gemini("Check your plan and billing details.", "43s"), limit(43_000)],
+  ["Throttling error: Too many tokens, please wait before trying again.", limit(undefined)],
+  ...[
+    anthropic(529, "overloaded_error", "Overloaded"),
+    "fetch failed",
+    "connect ECONNREFUSED",
+    "WebSocket closed 1006",
+  ].map((text) => [text, { kind: "transient", retryAfterMs: undefined }]),
+  ["Provider stopped with: MALFORMED_FUNCTION_CALL", { kind: "malformed" }],
+  ...[
+    anthropic(401, "authentication_error", "invalid x-api-key"),
+    anthropic(400, "invalid_request_error", "You're out of extra usage."),
+    anthropic(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
+    anthropic(429, "rate_limit_error", "Extra usage is required for long context requests."),
+    "429 insufficient_quota",
+    "402 Insufficient credits",
+    "429 subscription_sharing_workplace_individual_usage_limit_exceeded",
+    gemini("Quota exceeded for metric: requests, limit: 0", "9s"),
+    "OAuth refresh failed for anthropic",
+    "The model `x` does not exist",
+  ].map((text) => [text, { kind: "unavailable" }]),
+  ...[
+    "400 messages must alternate",
+    "I cannot help to gain unauthorized access to that author's system.",
+    "429 Request too large for gpt-5.4 on tokens per min (TPM): Limit 30000, Requested 45000.",
+    "400 Provider returned error\nprompt is too long: 250000 tokens > 200000 maximum",
+    "The moon is in the wrong house.",
+  ].map((text) => [text, { kind: "other" }]),
+  ["It asks for an API key and a credential.", { kind: "other" }, {}, "refusal"],
+])("%s", (errorMessage, expected, clues = {}, rawStopReason = undefined) => {
+  const response = { role: "assistant", stopReason: "error", rawStopReason, errorMessage, content: [] };
+  expect(faultOf(response, clues, NOW)).toMatchObject(expected);
 });

@@ -47,6 +47,8 @@ describe("role files as people write them", () => {
       { description: expect.stringMatching(/^Use it.*Fix #1.*user: Again$/s), ignoredKeys: ["color"], ...readAndGrep },
     ],
     ["description: Open <example>\nreadonly: true", { readOnly: true }],
+    ["description: Reviews #12\n tools: Read and Grep", { description: expect.stringMatching(/#12/), ...readAndGrep }],
+    ["description: |\n  tools: are fine\nDisallowed Tools: Shell", { tools: undefined, excludedTools: ["bash"] }],
     ["enabled: false", { enabled: false }],
     ["model: provider/id:high\neffort: High", { model: "provider/id:high", thinking: "high" }],
     ["thinking: false", { thinking: "off" }],

@@ -22,9 +22,9 @@ describe("a goal", () => {
   test("starts its back-off afresh once the provider has answered", () => {
     const earlier = goal("backed_off", { until: 1, cause: "c", failures: 9 });
     const now = 13 * 3_600_000;
-    expect(given(started(), earlier, goal("woke")).when({ ...outage, recovered: true }, { now }).events).toMatchObject([
-      { until: now + 10_000 },
-    ]);
+    expect(
+      given(started(), earlier, goal("woke"), goal("recovered", { byAnswer: true })).when(outage, { now }).events,
+    ).toMatchObject([{ until: now + 10_000 }]);
   });
 
   test("backs off 10 s, doubling to 15 min, and pauses after 12 h", () => {

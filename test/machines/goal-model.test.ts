@@ -37,6 +37,7 @@ const COMMANDS = [
   { type: "resumeGoal", options: { limits: {}, verify: "other" }, batch: "b", threadIds: [] },
   ...[undefined, "failed"].map((failure) => ({ type: "endCheck", failure, output: "" })),
   { type: "loseAttribution" },
+  { type: "recoverGoal", byAnswer: true },
   { type: "discountSleep", ms: 1 },
   { type: "endReview", report: "VERDICT: APPROVE" },
 ];

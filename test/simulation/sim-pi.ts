@@ -37,6 +37,7 @@ export class SimPi {
     };
     this.ctx = {
       hasUI: true,
+      model: { provider: "p", id: "m" },
       sessionManager: session,
       isIdle: () => !this.isRunning && !this.isCompacting,
       abort: () => this.abort(),
@@ -145,6 +146,7 @@ export class SimPi {
       const content = calls.map((call) => ({ type: "toolCall", id: `call${++this.#calls}`, ...call }));
       const message = { role: "assistant", content, usage: USAGE, stopReason: error && "error", errorMessage: error };
       const outcome = signal.aborted ? "aborted" : error ? "error" : "completed";
+      if (outcome === "completed") await this.emit("message_end", { message });
       if (outcome === "completed") this.session.add({ type: "message", message });
       const toolResults = await Promise.all(content.map((call) => this.#execute(call, signal)));
       // Results are stored together, when the slowest tool has returned.

@@ -5,7 +5,7 @@ import { Core } from "../../effects/runtime/core.ts";
 import { Lifetime } from "../../effects/session/lifetime.ts";
 import { DEFAULT_SETTINGS } from "../../effects/settings/schema.ts";
 import { ThreadMonitor } from "../../effects/threads/monitor.ts";
-import { registerGoalTool } from "../../ui/tools/goal.ts";
+import { keepGoalTool, updateGoal } from "../../ui/tools/goal-update.ts";
 import { perform } from "../../ui/tools/thread-actions.ts";
 import { SimClock } from "./sim-clock.ts";
 import { SimPi } from "./sim-pi.ts";
@@ -135,7 +135,9 @@ export class SimWorld {
       { pi: pi.api, ctx: pi.ctx, settings: DEFAULT_SETTINGS, lifetime: this.lifetime, user },
       { clock: this.clock, policy: POLICY, wording: WORDING, halted, services: () => this.io },
     );
-    registerGoalTool(pi.api, this.core);
+    const { core } = this;
+    keepGoalTool(pi.api, core);
+    pi.api.registerTool({ name: "goal_update", execute: (_id, request, signal) => updateGoal(core, request, signal) });
     pi.api.registerTool({
       name: "subagent",
       execute: async (_id, { request }, signal) => {

@@ -23,6 +23,7 @@ function spawn(world, n) {
       access: kind === "read" ? "read" : "write",
       worktreeId: kind === "worktree" ? threadId : undefined,
       deadlineMs: 60_000,
+      inheritsModel: index === 0,
       fallbackModels: n & 16 ? ["other/m"] : [],
     };
     return { threadId, task: "task", label: "t", remarks: [], spec, after: n & 32 ? ids[index - 1] : undefined };
@@ -237,6 +238,13 @@ export const STEPS = {
       }));
     },
   ],
+  userSwitchesModel: [
+    1,
+    ({ store }, n) => {
+      store.dispatch({ type: "followParent", model: pick(["p/m", "p/other"], n) });
+      store.dispatch({ type: "recoverGoal", byAnswer: false });
+    },
+  ],
   conditionChanges: [
     1,
     ({ io }, n) => {
@@ -255,7 +263,13 @@ export const STEPS = {
   ],
   childrenFinish: [2, (world, _n, scheduler) => finishAll(world, scheduler)],
   userMerges: [2, (world, n) => byUser(world, { action: "merge", threadId: someThread(world, n, isMergeable) })],
-  modelStops: [6, (world) => respond(world, () => ({}))],
+  modelStops: [
+    6,
+    async (world, n) => {
+      if (n % 4 === 0 && world.loop.is("lastReply")) await world.pi.prompt();
+      await respond(world, () => ({}));
+    },
+  ],
   providerFails: [1, (world, n) => respond(world, () => ({ error: pick(ERRORS, n) }))],
   child: [16, ({ io }, n) => io.alive.length > 0 && io.step(pick(io.alive, n >> 4), pick(DEEDS, n), n & 8 ? 2 : 1)],
   deliver: [

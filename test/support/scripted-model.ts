@@ -1,7 +1,14 @@
 import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
+import zlib from "node:zlib";
+import { WebSocketServer } from "ws";
+import { anthropic } from "./protocols/anthropic.ts";
+import { completions } from "./protocols/completions.ts";
+import { gemini } from "./protocols/gemini.ts";
+import { createMeter } from "./protocols/meter.ts";
+import { responses } from "./protocols/responses.ts";
+import { problemOf } from "./protocols/validate.ts";
 
 export const say = (text, more = {}) => ({ text, ...more });
 export const call = (name, args, more = {}) => ({ calls: [{ name, args }], ...more });
@@ -16,88 +23,122 @@ export const steps =
     return typeof reply === "function" ? reply(request) : reply;
   };
 
-const textOf = ({ content }) =>
-  typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("");
-
-function describe(body, headers) {
-  const isSystem = (message) => message.role === "system" || message.role === "developer";
-  const system = body.messages.filter(isSystem).map(textOf).join("\n");
-  const messages = body.messages.filter((message) => !isSystem(message));
-  const sinceReply = messages.slice(messages.findLastIndex((message) => message.role === "assistant") + 1);
+function describe({ tools, blocks }, body, headers) {
+  const textOf = (some) => some.flatMap(({ kind, text }) => (kind === "text" || kind === "result" ? [text] : []));
+  const system = textOf(blocks.filter(({ role }) => role === "system")).join("\n");
+  const messages = [
+    ...Map.groupBy(
+      blocks.filter(({ role }) => role !== "system"),
+      ({ message }) => message,
+    ).values(),
+  ];
+  const isReply = (message) => message?.[0].role === "assistant";
+  const joined = (some) => some.map((message) => textOf(message).join("")).join("\n");
   return {
     at: performance.now(),
     body,
     headers,
+    blocks,
     model: body.model,
     system,
-    tools: (body.tools ?? []).map((tool) => tool.function.name),
+    tools: tools.map(({ name }) => name),
     isChild: system.includes("You are a thread"),
     isSummary: system.includes("summarization"),
     /** How many replies the conversation holds already. */
-    step: messages.filter((message) => message.role === "assistant").length,
-    first: textOf(messages[0] ?? {}),
+    step: messages.filter(isReply).length,
+    first: joined(messages.slice(0, 1)),
     /** Everything since the model's last reply. */
-    last: sinceReply.map(textOf).join("\n"),
-    text: messages.map(textOf).join("\n"),
+    last: joined(messages.slice(messages.findLastIndex(isReply) + 1)),
+    text: joined(messages),
   };
 }
 
 let callCount = 0;
 
-async function stream(response, request, reply) {
-  const send = (chunk) => response.write(`data: ${JSON.stringify({ id: "r", model: request.model, ...chunk })}\n\n`);
-  const delta = (value, finish = null) => send({ choices: [{ index: 0, delta: value, finish_reason: finish }] });
-  const calls = reply.calls ?? [];
-  const slices = reply.streamMs ? 10 : 1;
-  const pour = async (text, emit) => {
-    const size = Math.ceil(text.length / slices);
-    for (let slice = 0; slice < slices; slice++) {
-      if (reply.streamMs) await sleep(reply.streamMs / slices / (calls.length + (reply.text ? 1 : 0)));
-      emit(text.slice(slice * size, (slice + 1) * size));
-    }
-  };
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  if (reply.thinking) delta({ reasoning_content: reply.thinking });
-  if (reply.text) await pour(reply.text, (content) => delta({ content }));
-  for (const [index, { name, args }] of calls.entries()) {
-    delta({ tool_calls: [{ index, id: `call_${process.pid}_${++callCount}`, type: "function", function: { name } }] });
-    await pour(JSON.stringify(args), (part) => delta({ tool_calls: [{ index, function: { arguments: part } }] }));
-  }
-  delta({}, reply.finish ?? (calls.length > 0 ? "tool_calls" : "stop"));
-  const { input = 100, output = 10 } = reply.usage ?? {};
-  send({ choices: [], usage: { prompt_tokens: input, completion_tokens: output } });
-  response.end("data: [DONE]\n\n");
-  return input + output;
-}
-
-/** An OpenAI-compatible server on loopback. `script(request)` returns each reply, or a promise of it. */
-export async function startModel(script, { keep = true } = {}) {
+/**
+ * A server on loopback that speaks Chat Completions, Anthropic Messages, OpenAI Responses with Codex's WebSocket, and
+ * Gemini. `script(request)` returns each reply, or a promise of it. `now` is the clock of its cache.
+ */
+export async function startModel(script, { keep = true, now } = {}) {
   const seen = new EventEmitter().setMaxListeners(0);
-  const server = createServer({ noDelay: true }, async (incoming, response) => {
-    const body = await json(incoming).catch(() => undefined);
-    if (!body) return response.destroy();
-    const request = describe(body, incoming.headers);
-    response.on("close", () => {
-      request.cancelled = !response.writableEnded;
+  const meter = createMeter(now);
+
+  /** `channel` has `refuse`, `begin`, `send` and `end`. */
+  async function answer(protocol, body, headers, channel) {
+    const prompt = protocol.read(body);
+    const request = { ...describe(prompt, body, headers), protocol: protocol.name };
+    channel.onCancel(() => {
+      request.cancelled = true;
     });
     if (keep) model.requests.push(request);
     seen.emit("request");
-    const reply = await model.script(request);
+    const invalid = protocol.cache && problemOf(prompt, protocol);
+    if (invalid) model.invalid.push(invalid);
+    const bill = protocol.cache && meter.read(protocol.cache, prompt, body);
+    const reply = invalid ? fail(400, invalid) : await model.script(request);
     if (request.cancelled) return;
-    if (reply.status) {
-      response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
-      response.end(JSON.stringify({ error: { message: reply.error } }));
-    } else {
-      const tokens = await stream(response, request, reply);
-      model.tokens += tokens;
+    if (reply.status) channel.refuse(reply, reply.body ?? protocol.error(reply));
+    else {
+      const usage = {
+        input: 100,
+        output: 10,
+        cacheRead: 0,
+        cacheWrite: 0,
+        ...(!reply.usage && bill?.usage),
+        ...reply.usage,
+      };
+      const calls = (reply.calls ?? []).map((one) => ({ ...one, id: `call_${process.pid}_${++callCount}` }));
+      request.bill = bill?.commit();
+      channel.begin();
+      await protocol.write(channel.send, { ...reply, calls, usage, model: body.model });
+      channel.end();
+      model.tokens += usage.input + usage.cacheWrite + usage.output;
     }
     request.answeredAt = performance.now();
+  }
+
+  const server = createServer({ noDelay: true }, async (incoming, response) => {
+    const bytes =
+      incoming.headers["content-encoding"] === "zstd" ? incoming.pipe(zlib.createZstdDecompress()) : incoming;
+    const body = await json(bytes).catch(() => undefined);
+    const protocol = [completions, anthropic, responses, gemini].find(({ path }) => path.test(incoming.url));
+    if (!body || !protocol) return response.destroy();
+    await answer(protocol, { model: /models\/([^:]+)/.exec(incoming.url)?.[1], ...body }, incoming.headers, {
+      onCancel: (cancel) => response.on("close", () => response.writableEnded || cancel()),
+      refuse: ({ status, headers }, error) =>
+        response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(error)),
+      begin: () => response.writeHead(200, { "content-type": "text/event-stream" }),
+      send: (data) => response.write(`${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`),
+      end: () => response.end(protocol === completions ? "data: [DONE]\n\n" : ""),
+    });
+  });
+  const sockets = new WebSocketServer({ server }).on("connection", (socket, { headers }) => {
+    const send = (data) => socket.send(JSON.stringify(data));
+    // A later request on a socket holds only what is new.
+    let history = [];
+    socket.on("message", (text) => {
+      const body = JSON.parse(text);
+      history = [...(body.previous_response_id ? history : []), ...body.input];
+      answer({ ...responses, name: "codex" }, { ...body, input: history }, headers, {
+        onCancel: (cancel) => socket.once("close", cancel),
+        refuse: ({ status }, error) => send({ type: "error", status, ...error }),
+        begin: () => socket.removeAllListeners("close"),
+        send(data) {
+          if (data.type === "response.output_item.done") history = [...history, data.item];
+          send(data);
+        },
+        end() {},
+      });
+    });
   });
   await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 1024 }), "listening");
+
   const model = {
     script,
     url: `http://127.0.0.1:${server.address().port}/v1`,
     requests: [],
+    /** Why requests were answered with 400. */
+    invalid: [],
     /** Tokens of all finished replies. */
     tokens: 0,
     parentRequests: () => model.requests.filter((request) => !request.isChild),
@@ -108,6 +149,7 @@ export async function startModel(script, { keep = true } = {}) {
       return model.requests.find(matches);
     },
     close() {
+      for (const socket of sockets.clients) socket.terminate();
       server.closeAllConnections();
       server.close();
     },

@@ -1,5 +1,6 @@
+import { modelKey } from "../../effects/pi/models.ts";
 import { checkPriced } from "../../effects/providers/prices.ts";
-import { chooseModel, modelKey, recordedModel } from "../../effects/threads/choose-model.ts";
+import { chooseModel, recordedModel } from "../../effects/threads/choose-model.ts";
 import { confirmExpense } from "../../effects/threads/confirm-expense.ts";
 import { newId, planSpawn, type SpawnItem } from "../../effects/threads/plan.ts";
 import { checkDelegation, checkRevival } from "../../effects/threads/preconditions.ts";

@@ -114,6 +114,8 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "goal.turn_ended":
     case "goal.woke":
     case "goal.noted":
+    case "goal.recovered":
+    case "thread.parent_switched":
     case "goal.attribution_lost":
     case "thread.suspended":
     case "goal.review_started":
