@@ -34,7 +34,7 @@ export async function startWeft(pi: ExtensionAPI, ctx: ExtensionContext): Promis
 
   if (offersThreads(settings)) registerThreadTool(session, loader);
   const questionTool = settings.question ? registerQuestionTool(session) : undefined;
-  registerGoalTool(pi, loader.goalTool, () => loader.load());
+  registerGoalTool(session, loader.goalTool, () => loader.load());
   loader.whenLoaded(async (runtime) => {
     (await loadGoalUpdate()).keepGoalTool(pi, runtime);
     (await loadHooks()).parentHooks(session).followGoals(runtime.store, runtime.wording.goalTool, runtime.recorder);

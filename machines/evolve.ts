@@ -160,7 +160,7 @@ export function evolve(state: State, facts: Iterable<Fact>): { state: State; ill
         break;
       case "spent": {
         const thread = draft.threads.get(fact.threadId ?? "");
-        if (thread) putThread(draft, chargeThread(thread, fact.usage));
+        if (thread) putThread(draft, chargeThread(thread, fact.usage, fact.outputTokens));
         if (thread?.isProbing) liftLimit(draft, thread.spec.model);
         break;
       }

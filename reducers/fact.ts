@@ -7,7 +7,7 @@ export type Fact =
   /** A message or tool result has put these outbox messages in front of the model. Format 1 named only their slots. */
   | { kind: "delivered"; ids: string[]; bySlot?: boolean }
   /** One paid response. Without a `threadId` it is the parent's. */
-  | { kind: "spent"; usage: Usage; threadId?: string; goalId?: string }
+  | { kind: "spent"; usage: Usage; outputTokens?: number; threadId?: string; goalId?: string }
   /** A message of the user's, or their answer to a question. */
   | { kind: "said"; text: string }
   | { kind: "compacted" };

@@ -236,6 +236,7 @@ export class ChildLaunch {
     if (event.type === "message_update" || event.type === "agent_end") this.#fork?.responseBegan();
     if (event.type === "message_update" && event.message.role === "assistant")
       this.#progress.spoke(event.message, true);
+    else if (event.type === "tool_execution_update") this.#progress.callPrinted(event.toolCallId, event.partialResult);
     else if (event.type === "tool_execution_end") this.gate.callEnded(event.toolCallId, event.isError);
     else if (event.type === "compaction_end" && event.result?.usage)
       this.#meter.charge({ provider, model, usage: event.result.usage });

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { type AgentToolResult, calculateContextTokens } from "@earendil-works/pi-coding-agent";
 import { clipStart } from "../../reducers/text.ts";
 import { git, headOf, nulSeparated, untrackedFiles } from "../files/git.ts";
 import { describeCall } from "../log/calls.ts";
@@ -29,10 +30,11 @@ export async function dirtyFiles(root: string, base: string | undefined): Promis
 export class ProgressReporter {
   readonly files: Set<string>;
   readonly #launch: Launch;
-  readonly #running = new Map<string, { text: string; since: number }>();
+  readonly #running = new Map<string, { text: string; since: number; output?: string }>();
   #calls: string[] = [];
   #message: AssistantMessage | undefined;
   #streaming = false;
+  #contextTokens = 0;
   #timer: NodeJS.Timeout | undefined;
   /** The commit that it began on, and the files that were deleted already. */
   #checkout: { root: string; base: string | undefined; missing: Set<string> } | undefined;
@@ -72,6 +74,7 @@ export class ProgressReporter {
   spoke(message: AssistantMessage, streaming: boolean): void {
     if (message.content.some(({ type }) => type === "text")) this.#message = message;
     this.#streaming = streaming && this.#message === message;
+    if (!streaming) this.#contextTokens = calculateContextTokens(message.usage) || this.#contextTokens;
     this.#sendSoon();
   }
 
@@ -81,6 +84,13 @@ export class ProgressReporter {
     this.#calls = [...this.#calls.slice(1 - KEPT_CALLS), text];
     if (this.#launch.writingTools.includes(tool)) this.#send();
     else this.#sendSoon();
+  }
+
+  callPrinted(id: string, { content }: Partial<AgentToolResult<unknown>> = {}): void {
+    const call = this.#running.get(id);
+    const last = content?.findLast((block) => block.type === "text");
+    if (call && last) call.output = clipStart(last.text, KEPT_TEXT_CHARS);
+    this.#sendSoon();
   }
 
   callEnded(id: string, tool: string, input: Record<string, unknown> | undefined, failed: boolean): void {
@@ -128,6 +138,8 @@ export class ProgressReporter {
       calls: this.#calls,
       text: clipStart(lastText?.text ?? "", KEPT_TEXT_CHARS),
       streaming: this.#streaming,
+      output: [...this.#running.values()].findLast(({ output }) => output)?.output ?? "",
+      contextUsed: Math.min(1, this.#contextTokens / this.#launch.model.contextWindow) || 0,
       files: [...this.files],
     };
     send({ type: "progress", launchId: this.#launch.launchId, progress });

@@ -77,6 +77,10 @@ export interface Progress {
   /** The end of its latest message, and whether that is still streaming. */
   text: string;
   streaming: boolean;
+  /** The end of what the call in flight has printed. */
+  output: string;
+  /** How much of its model's window the conversation fills, from 0 to 1. */
+  contextUsed: number;
   /** Absolute paths that it has changed. */
   files: string[];
 }

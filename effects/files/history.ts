@@ -85,3 +85,8 @@ export async function goalsChanges(
   const { tree: from, conflicts: mixed } = await withUsersChanges(store, checkpoints[0]?.tree ?? "", checkpoints);
   return { store, from, to: checkpoints.at(-1)?.tree ?? "", mixed };
 }
+
+/** What one checkpoint has changed. */
+export function changeOf(store: FileStore, checkpoints: readonly Checkpoint[], { number, tree }: Checkpoint): Range {
+  return { store, from: checkpoints.findLast((one) => one.number < number)?.tree ?? tree, to: tree };
+}

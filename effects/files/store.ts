@@ -182,9 +182,10 @@ export class FileStore {
   async patch(
     from: string,
     to: string,
-    options: { binary?: boolean; maxBytes?: number; paths?: readonly string[] },
+    options: { binary?: boolean; maxBytes?: number; paths?: readonly string[]; renames?: boolean },
   ): Promise<Buffer> {
-    const args = ["diff-tree", "--patch", "--find-renames", ...(options.binary ? ["--binary"] : []), from, to];
+    const renames = options.renames === false ? "--no-renames" : "--find-renames";
+    const args = ["diff-tree", "--patch", renames, ...(options.binary ? ["--binary"] : []), from, to];
     return (await this.run([...args, "--", ...(options.paths ?? [])], { maxBytes: options.maxBytes })).output;
   }
 

@@ -13,7 +13,7 @@ export async function runCheck(
   { pi, ctx, settings }: Uses<"pi" | "ctx" | "settings">,
   store: Store,
   recorder: Recorder,
-  { goal, logFolder }: { goal: Goal; logFolder: string },
+  { goal, logFolder, show }: { goal: Goal; logFolder: string; show(output: string): void },
   signal: AbortSignal,
 ): Promise<CheckResult> {
   const latest = await recorder.checkpoint();
@@ -30,7 +30,10 @@ export async function runCheck(
       signal,
       endsJobs: true,
       settings: pi.getSettings(),
-      onOutput: (text) => kept.add(text),
+      onOutput(text) {
+        kept.add(text);
+        show(text);
+      },
     }),
   );
   return { ...found, failure, checkpoint: latest?.number, ...(await kept.finish(output)) };

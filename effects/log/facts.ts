@@ -18,7 +18,7 @@ export const usageOf = (usage: PiUsage): Usage => ({
 function spent(usage: PiUsage | undefined, note?: string): Fact[] {
   if (!usage) return [];
   const [threadId, goalId] = note?.split(" ") ?? [];
-  return [{ kind: "spent", usage: usageOf(usage), threadId, goalId }];
+  return [{ kind: "spent", usage: usageOf(usage), outputTokens: usage.output || 0, threadId, goalId }];
 }
 
 export const receiptFor = (messages: ReadonlyArray<{ id: string }>): Partial<Receipt> =>

@@ -51,7 +51,7 @@ const INTERNALS: Internal[] = [
   },
   { purpose: "Answering a command on stdout in print mode", works: canReachStdout },
   {
-    purpose: "Seeing Escape while a goal waits",
+    purpose: "Seeing Escape while a goal waits, and keeping your keys from a dialog",
     works: (_pi, ctx) => (ctx.mode === "tui" ? canSeeEscape(tuiOf(ctx.ui)) : undefined),
   },
   { purpose: "Completing a command in mid-prompt", works: canOpenCompletions },

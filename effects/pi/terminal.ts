@@ -15,6 +15,8 @@ export function tuiOf(ui: ExtensionUIContext): TUI | undefined {
   return found;
 }
 
+export const focusOf = (tui: WithFocus | undefined): Component | undefined => tui?.getFocusedComponent?.() ?? undefined;
+
 export const canSeeEscape = (tui: WithFocus | undefined): boolean => typeof tui?.getFocusedComponent === "function";
 
 /**

@@ -10,7 +10,7 @@ const DELAY = new RegExp(
   String.raw`(?:(?:again|retry|resets?) (?:in|after)|requested|retryDelay\W*) ?~?((?:${PART}(?:,? (?:and )?)?)+)`,
   "i",
 );
-const AT = String.raw`(?:resets?|again|access|until|retry)(?: at| on| after)? `;
+const AT = "(?:resets?|again|access|until|retry)(?: at| on| after)? ";
 const DATE_TIME = new RegExp(
   String.raw`${AT}(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::[\d.]*\d)?) ?(Z|UTC|GMT|[+-]\d\d:\d\d)?`,
   "i",

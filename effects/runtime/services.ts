@@ -66,7 +66,8 @@ export function realServices(
     launcher: new Launcher({ session, store, pool, locks, monitor, recorder, worktrees, folder, isParentsEdit }),
     savedOutcome: readSavedOutcome,
     wholeReport,
-    check: (goal, signal) => runCheck(session, store, recorder, { goal, logFolder: folder }, signal),
+    check: (goal, signal) =>
+      runCheck(session, store, recorder, { goal, logFolder: folder, show: monitor.followCommand() }, signal),
     admitPoll: shell.admitPoll,
     poll: (...run) => recorder.during(() => shell.poll(...run)),
     watchSleep: (onWake) => watchSleep(store.clock, onWake),

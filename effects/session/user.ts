@@ -3,6 +3,7 @@ import { unlessAborted } from "../os/batches.ts";
 import { withoutControls } from "../os/text.ts";
 
 export type NoticeLevel = "info" | "warning" | "error";
+type DialogListener = (title: string, closed: Promise<void>) => void;
 
 /** The person at Pi, if there is one: notices and dialogs, in any mode. */
 export class User {
@@ -11,11 +12,11 @@ export class User {
   /** The terminal puts in one that can scroll. */
   showConfirm = (title: string, message: string, signal: AbortSignal): Promise<boolean> =>
     this.#ctx.ui.confirm(title, message, { signal });
-  /** The user is looking at the panel, which Pi takes for a dialog. */
-  isBrowsing = false;
+  /** The terminal puts in one that waits for the end of the user's typing. */
+  beforeDialog = async (_title: string, _signal: AbortSignal): Promise<void> => {};
   readonly #ctx: Pick<ExtensionContext, "ui" | "hasUI">;
   readonly #sessionEnd: AbortSignal;
-  readonly #dialogListeners = new Set<(title: string) => void>();
+  readonly #dialogListeners = new Set<DialogListener>();
   #isOwnOpen = false;
   #foreignDialog: PromiseWithResolvers<void> | undefined;
   #lastDialog: Promise<unknown> = Promise.resolve();
@@ -32,10 +33,11 @@ export class User {
 
   /** Pi has opened a dialog, or without a title has closed it. */
   notePrompt(title: string | undefined): void {
-    const isForeign = title !== undefined && !this.#isOwnOpen && !this.isBrowsing;
+    const isForeign = title !== undefined && !this.#isOwnOpen;
     this.#foreignDialog?.resolve();
     this.#foreignDialog = isForeign ? Promise.withResolvers() : undefined;
-    if (isForeign) for (const listener of this.#dialogListeners) listener(title ?? "");
+    const closed = this.#foreignDialog?.promise;
+    if (closed) for (const listener of this.#dialogListeners) listener(title ?? "", closed);
   }
 
   /** Without a UI it goes to stderr, as stdout belongs to the answer. */
@@ -62,10 +64,14 @@ export class User {
       const timeoutMs = this.dialogTimeoutMs();
       const expiry = timeoutMs === undefined ? [] : [AbortSignal.timeout(timeoutMs)];
       const signal = AbortSignal.any([this.#sessionEnd, ...expiry, ...(caller ? [caller] : [])]);
-      for (const listener of this.#dialogListeners) listener(title);
+      await this.beforeDialog(title, signal);
+      if (signal.aborted) return undefined;
+      const closed = Promise.withResolvers<void>();
+      for (const listener of this.#dialogListeners) listener(title, closed.promise);
       this.#isOwnOpen = true;
       const answer = await unlessAborted(open(signal), signal).finally(() => {
         this.#isOwnOpen = false;
+        closed.resolve();
       });
       return [signal, ...expiry].some(({ aborted }) => aborted) ? undefined : answer;
     };
@@ -75,7 +81,7 @@ export class User {
   }
 
   /** Calls `listener` just before each dialog opens, until the returned function is called. */
-  onDialog(listener: (title: string) => void): () => void {
+  onDialog(listener: DialogListener): () => void {
     this.#dialogListeners.add(listener);
     return () => this.#dialogListeners.delete(listener);
   }

@@ -1,17 +1,21 @@
 import type { State, Thread } from "../../machines/state.ts";
 import { openThreads } from "../../machines/state.ts";
 import { type Schedule, schedule, type WaitReason } from "../../machines/thread/schedule.ts";
+import { clipStart } from "../../reducers/text.ts";
 import type { Progress } from "../child/protocol.ts";
 import type { Store } from "../log/store.ts";
 import type { CheckoutLocks } from "./checkout-locks.ts";
 
 /** The progress of finished threads is a convenience; the transcript has it all. */
 const KEPT_PROGRESS = 300;
+const KEPT_OUTPUT_CHARS = 4000;
 
-/** What threads are doing right now. It lives in memory and is never logged. */
+/** What threads and the goal's check are doing right now. It lives in memory and is never logged. */
 export class ThreadMonitor {
   /** The latest progress of each thread. */
   readonly progress = new Map<string, Progress>();
+  /** The end of what the goal's own command has printed so far. */
+  commandOutput = "";
   onProgress: () => void = () => {};
   readonly #store: Store;
   readonly #locks: Pick<CheckoutLocks, "holderFor">;
@@ -28,6 +32,15 @@ export class ThreadMonitor {
     const [oldest = ""] = this.progress.keys();
     if (this.progress.size > KEPT_PROGRESS && !this.#store.state.open.has(oldest)) this.progress.delete(oldest);
     this.onProgress();
+  }
+
+  /** Follows a command of the goal's from its start. Returns what takes its output. */
+  followCommand(): (text: string) => void {
+    this.commandOutput = "";
+    return (text) => {
+      this.commandOutput = clipStart(this.commandOutput + text, KEPT_OUTPUT_CHARS);
+      this.onProgress();
+    };
   }
 
   /** Why a queued thread has not started. */

@@ -85,6 +85,8 @@ export interface ThreadData extends Attempt {
   /** Every message that this branch has sent. */
   readonly steerIds: readonly string[];
   readonly usage: Usage;
+  /** The part of `usage.tokens` that it wrote. */
+  readonly outputTokens: number;
   readonly turns: number;
 }
 
@@ -124,16 +126,17 @@ function beginAttempt(
 
 export function spawnThread(event: ThreadEvent & { type: "thread.spawned" }): ThreadData {
   const { threadId: id, name, task, spec, after, remarks } = event;
-  const history = { earlierTranscripts: [], steers: [], steerIds: [], usage: NO_USAGE, turns: 0 };
+  const history = { earlierTranscripts: [], steers: [], steerIds: [], usage: NO_USAGE, outputTokens: 0, turns: 0 };
   return { id, name, task, spec, after, remarks, ...history, ...beginAttempt(1, event.purpose, event) };
 }
 
-export function chargeThread<Thread extends ThreadData>(thread: Thread, usage: Usage): Thread {
+export function chargeThread<Thread extends ThreadData>(thread: Thread, usage: Usage, outputTokens = 0): Thread {
   const { crash } = thread;
   return {
     ...thread,
     ...(crash?.attempt === thread.attempt && { crash: { ...crash, turns: crash.turns + 1 } }),
     usage: addUsage(thread.usage, usage),
+    outputTokens: thread.outputTokens + outputTokens,
     turns: thread.turns + 1,
     attemptUsage: addUsage(thread.attemptUsage, usage),
     attemptTurns: thread.attemptTurns + 1,

@@ -50,7 +50,7 @@ function busyPanel() {
     await terminal.shows("32 running");
     terminal.press("panel");
     await terminal.shows("ACTIVE");
-    terminal.press(...Array(32).fill("down"));
+    terminal.press("tab", "tab");
     await terminal.shows("output 2499");
     terminal.press("s");
     await terminal.shows("Steer");
@@ -75,6 +75,42 @@ function busyPanel() {
   });
 }
 
+function busyDiff() {
+  const tasks = Array.from({ length: 32 }, (_, index) => `Task ${index}`);
+  const source = (word) =>
+    Array.from({ length: 2500 }, (_, n) => `const value${n} = compute(${n}, "${word}");\n// kept\n`).join("");
+  const script = ({ isChild, step }) => {
+    if (isChild) return { ...call("ls", { limit: step + 1 }), text: "Streaming words. ".repeat(60), streamMs: 2000 };
+    return [call("write", { path: "a.js", content: source("new") }), spawn({ tasks })][step] ?? say("ok");
+  };
+  const settings = { weft: { threads: { maxConcurrency: 32, progress: false } } };
+  return inScratch(script, { keep: false, settings, git: true, files: { "a.js": source("old") } }, async (scratch) => {
+    const terminal = startTerminal(scratch, { extensions: [TIMED_WEFT], columns: 160, rows: 50 });
+    await terminal.shows("left");
+    terminal.submit("/goal go");
+    await terminal.shows(/1 file \+2500.*32 running/s);
+    terminal.submit("/weft diff");
+    await terminal.shows("value0 ");
+    const keys = [];
+    for (let count = 1; count <= 150; count++) {
+      await sleep(40);
+      const [start, before] = [performance.now(), terminal.line(3).translateToString()];
+      terminal.press("down");
+      await terminal.shows({ test: () => terminal.line(3).translateToString() !== before });
+      keys.push(performance.now() - start);
+    }
+    terminal.press("escape");
+    await terminal.shows("sideways", false);
+    await quit(terminal);
+    const frame = ["panel", "widget", "footer"].reduce(
+      (sum, name) => sum + median(timings(scratch, `view:${name}`)),
+      0,
+    );
+    target("with a diff of 7,500 lines open: a frame", frame, "ms", { atMost: 2 });
+    target("with a diff of 7,500 lines open: a key, until it shows", median(keys), "ms", { atMost: 16 });
+  });
+}
+
 function footerCost(size) {
   return inScratch(
     () => say("ok"),
@@ -96,12 +132,12 @@ function footerCost(size) {
   );
 }
 
-function idleCpu(name, extensions) {
+function idleCpu(name, extensions, prompts = []) {
   return inScratch(
-    () => say("ok"),
+    () => call("goal_update", { status: "waiting", evidence: "CI" }),
     {},
     async (scratch) => {
-      const terminal = startTerminal(scratch, { extensions, args: ["--session", bigSession(scratch, 10)] });
+      const terminal = startTerminal(scratch, { extensions, args: ["--session", bigSession(scratch, 10), ...prompts] });
       const cpuMs = () => Number(readFileSync(`/proc/${terminal.pid}/schedstat`, "utf8").split(" ")[0]) / 1e6;
       // V8 collects the garbage of start-up twice, in the first 20 seconds of quiet.
       await sleep(5 * IDLE_MS);
@@ -119,6 +155,11 @@ function idleCpu(name, extensions) {
 export async function benchTerminal() {
   console.log("The terminal, with 32 threads streaming and a 5,000-message transcript open");
   await busyPanel();
+  await busyDiff();
   for (const size of [10, 1000]) await footerCost(size);
-  await Promise.all([idleCpu("bare Pi", []), idleCpu("with Weft", [ROOT])]);
+  await Promise.all([
+    idleCpu("bare Pi", []),
+    idleCpu("with Weft", [ROOT]),
+    idleCpu("with a goal that waits", [ROOT], ["/goal go"]),
+  ]);
 }

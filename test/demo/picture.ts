@@ -1,6 +1,7 @@
 const CELL = { width: 8.4, height: 18 };
 const MARGIN = 14;
-const DEFAULT = { foreground: "#e4e1dc", background: "#161514" };
+const DARK = { foreground: "#e4e1dc", background: "#161514" };
+const LIGHT = { foreground: "#1f1f1f", background: "#ffffff" };
 
 const hex = (rgb) => `#${rgb.toString(16).padStart(6, "0")}`;
 const escaped = (text) => text.replace(/[<>&]/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -28,7 +29,8 @@ function strokePath(character, x, y) {
 }
 
 /** The screen of a terminal from `startTerminal`, as SVG. */
-export function pictureOf(terminal) {
+export function pictureOf(terminal, isLight = false) {
+  const plain = isLight ? LIGHT : DARK;
   const { cols, rows } = terminal.emulator;
   const [fills, texts, strokes] = [[], [], new Map()];
   for (let row = 0; row < rows; row++) {
@@ -36,8 +38,8 @@ export function pictureOf(terminal) {
     for (let column = 0; column < cols; column++) {
       const cell = terminal.line(row).getCell(column);
       const colors = [
-        cell.isFgRGB() ? hex(cell.getFgColor()) : DEFAULT.foreground,
-        cell.isBgRGB() ? hex(cell.getBgColor()) : DEFAULT.background,
+        cell.isFgRGB() ? hex(cell.getFgColor()) : plain.foreground,
+        cell.isBgRGB() ? hex(cell.getBgColor()) : plain.background,
       ];
       const [color, background] = cell.isInverse() ? colors.reverse() : colors;
       const [x, character] = [column * CELL.width, cell.getChars()];
@@ -59,9 +61,9 @@ export function pictureOf(terminal) {
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="14">`,
     "<title>A terminal that runs Pi with Weft</title>",
-    `<rect width="${width}" height="${height}" rx="8" fill="${DEFAULT.background}"/><g transform="translate(${MARGIN} ${MARGIN})">`,
+    `<rect width="${width}" height="${height}" rx="8" fill="${plain.background}"/><g transform="translate(${MARGIN} ${MARGIN})">`,
     ...fills
-      .filter(({ color }) => color !== DEFAULT.background)
+      .filter(({ color }) => color !== plain.background)
       .map(
         ({ x, y, color, cells }) =>
           `<rect x="${x.toFixed(1)}" y="${y}" width="${(cells * CELL.width).toFixed(1)}" height="${CELL.height}" fill="${color}" shape-rendering="crispEdges"/>`,

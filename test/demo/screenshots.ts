@@ -1,16 +1,16 @@
-// Renders real screens to SVG: `npm run screenshots` for the README's, or with a folder for every screen at three widths.
+// Renders real screens to SVG: `npm run screenshots` for the README's, or with a folder for every screen at each size, in both modes and on white.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { killAll } from "../support/processes.ts";
 import { createScratch, ROOT } from "../support/scratch.ts";
-import { bash, call, hang, say, spawn, startModel, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, hang, say, spawn, startModel, steps } from "../support/scripted-model.ts";
 import { startTerminal } from "../support/terminal-pi.ts";
 import { pictureOf } from "./picture.ts";
 import { GOAL, PROJECT, story } from "./story.ts";
 
 const [folder] = process.argv.slice(2);
-const FOR_README = ["goal", "panel"];
+const FOR_README = ["card", "diff", "log"];
 
 const TEAM = [
   ["worker", "checkout"],
@@ -28,21 +28,32 @@ const TEAM = [
 ];
 
 function team(request) {
-  const usage = { input: 3000 + 700 * request.first.length, output: 200 };
+  const usage = { input: 3000 + 100 * (request.first.length % 60), output: 200 };
   const tasks = TEAM.map(([agent, name]) => ({ agent, name, task: `Move ${name} to the new pricing rules` }));
   const question = {
     question: "Where should rounding happen?",
     options: [
-      { label: "Per line", description: "matches the invoice", preview: "```js\nsum(lines.map(round))\n```" },
+      {
+        label: "Per line",
+        description: "matches the invoice",
+        preview: `\`\`\`js\n${"sum(lines.map(round))\n".repeat(30)}\`\`\``,
+      },
       { label: "On the total", description: "least error" },
     ],
   };
-  if (!request.isChild)
-    return request.last === "ask me"
-      ? call("question", question)
-      : request.step === 0
-        ? spawn({ tasks })
-        : say("Twelve threads are on it.");
+  if (!request.isChild) {
+    const notes =
+      "- [x] List the old rules\n- [x] Write the new ones\n- [ ] Move every caller\n- [ ] Delete the old table";
+    const parent = steps(
+      call("read", { path: "prices.js" }),
+      call("write", { path: "rules.js", content: "export const rules = [];\n" }),
+      call("goal_update", { status: "working", evidence: notes }),
+      complete("The rules are written."),
+      spawn({ tasks }),
+    );
+    if (request.last === "ask me") return call("question", question);
+    return request.step < 5 ? parent(request) : say("Twelve threads are on it.");
+  }
   const read = call("read", { path: "cart.js" });
   const fix = call("edit", {
     path: "cart.js",
@@ -52,27 +63,35 @@ function team(request) {
     checkout: steps(
       read,
       { ...fix, text: "`total()` ignores quantities, so I'll fix that first." },
-      bash("node --test --test-reporter=dot && sleep 60"),
+      bash("node --test --test-reporter=tap | tail -8 && sleep 60"),
     ),
-    payments: steps(read, call("ask_parent", { question: "Is the legacy webhook in scope?" })),
-    routes: steps(read, say("Three routes still use the old prices.")),
+    payments: steps(read, call("ask_parent", { question: "Is the legacy webhook in scope?" }), hang),
+    routes: steps(
+      read,
+      say(
+        "Two routes still use the old prices.\n\n| Route | File |\n|---|---|\n| `/cart` | cart.js |\n| `/pay` | pay.js |",
+      ),
+    ),
     flags: steps(read, say("No flag guards pricing.")),
   }[request.first.split(" ")[1]];
   return Promise.resolve((script ?? steps(read, hang))(request)).then((reply) => ({ ...reply, usage }));
 }
 
-async function stage(script, columns, rows, play) {
+async function stage(script, { columns, rows, tuiMode, isLight }, play) {
   const model = await startModel(script);
   const weft = { threads: { reportBatchMs: 60_000 } };
-  const scratch = createScratch(model.url, { files: PROJECT, git: true, settings: { quietStartup: true, weft } });
+  const settings = { quietStartup: true, tuiMode, weft };
+  const scratch = createScratch(model.url, { files: PROJECT, git: true, settings });
   // Pi warns at its start if it finds neither of these.
   scratch.writeAgent({ "bin/fd": "", "bin/rg": "" });
-  const terminal = startTerminal(scratch, { extensions: [ROOT], columns, rows });
+  const background = isLight ? "ffff/ffff/ffff" : undefined;
+  const terminal = startTerminal(scratch, { extensions: [ROOT], columns, rows, background });
   const shoot = async (name, sign) => {
     await terminal.shows(sign);
     await sleep(400);
-    const path = folder ? join(folder, `${name}-${columns}.svg`) : join(ROOT, "docs/images", `${name}.svg`);
-    if (folder || FOR_README.includes(name)) writeFileSync(path, pictureOf(terminal));
+    const file = `${name}-${columns}-${tuiMode}${isLight ? "-light" : ""}.svg`;
+    const path = folder ? join(folder, file) : join(ROOT, "docs/images", `${name}.svg`);
+    if (folder || FOR_README.includes(name)) writeFileSync(path, pictureOf(terminal, isLight));
   };
   await play(terminal, shoot).finally(() => {
     killAll(scratch);
@@ -81,31 +100,58 @@ async function stage(script, columns, rows, play) {
   });
 }
 
+async function leavePanel(terminal) {
+  terminal.press("escape");
+  await terminal.shows("esc close");
+  terminal.press("escape");
+  await terminal.shows("esc close", false);
+}
+
+const SIZES = [
+  [80, 24],
+  [120, 40],
+  [200, 50],
+];
+const everyTerminal = SIZES.flatMap(([columns, rows]) =>
+  [{ tuiMode: "fullscreen" }, { tuiMode: "regular" }, { tuiMode: "fullscreen", isLight: true }].map((look) => ({
+    columns,
+    rows,
+    ...look,
+  })),
+);
+
 if (folder) mkdirSync(folder, { recursive: true });
-for (const columns of folder ? [60, 100, 160] : [110]) {
-  await stage(story(150), columns, 50, async (terminal, shoot) => {
+for (const look of folder ? everyTerminal : [{ columns: 110, rows: 40, tuiMode: "fullscreen" }]) {
+  await stage(story(150), look, async (terminal, shoot) => {
     await shoot("start", "left");
     terminal.submit(GOAL);
-    await shoot("asking", "cents or");
-    await shoot("goal", "explains");
+    await shoot("finished", "explains");
+    terminal.press("panel");
+    await shoot("goal", "esc close");
+    terminal.press("d");
+    await shoot("diff", "sideways");
+    await leavePanel(terminal);
     terminal.submit("/weft log");
     await shoot("log", "Next");
   });
-  await stage(team, columns, 36, async (terminal, shoot) => {
+  await stage(team, look, async (terminal, shoot) => {
     await terminal.shows("left");
-    terminal.submit("Move everything to the new pricing rules");
+    terminal.submit('/goal --verify "node --test" --max-cost 5 --max-time 8h Move everything to the new pricing rules');
     await terminal.shows("2 done");
-    await shoot("threads", "1 asking");
     await sleep(2000);
+    await shoot("card", "2 done");
     terminal.press("panel");
+    await terminal.shows("ACTIVE");
+    terminal.press("down");
     await shoot("panel", "ACTIVE");
-    terminal.press("enter");
-    await shoot("zoom", "esc back");
-    terminal.press("escape");
-    await terminal.shows("esc close");
-    terminal.press("escape");
-    await terminal.shows("ACTIVE", false);
+    terminal.press("?");
+    await shoot("help", "Keys");
+    await leavePanel(terminal);
     terminal.submit("ask me");
     await shoot("question", "Per line");
+    terminal.press("escape");
+    await terminal.shows("Dismissed");
+    terminal.submit("/goal pause");
+    await shoot("paused", "Goal paused  ");
   });
 }

@@ -84,7 +84,7 @@ export const story = (streamMs) => (request) => {
   const script = request.isChild
     ? Object.entries(CHILDREN).find(([start]) => request.first.startsWith(start))[1]
     : parent;
-  const isPlaying = request.isChild || request.tools.includes("goal_update");
+  const isPlaying = request.isChild || !/explains discounts/.test(request.text);
   const reply = isPlaying
     ? script(request)
     : say("This model is scripted, and knows one goal only. Try /weft diff, /weft log or /subagents, then /exit.");

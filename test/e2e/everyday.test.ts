@@ -90,16 +90,16 @@ describe("hooks", () => {
   test("bad entries are named with file and cause, other failures notify, and the sound hooks still run", async () => {
     const world = await createWorld({
       files: hooksFile({
-        tool_call: [{ matcher: "(", command: "false" }, { command: "touch ran" }],
+        tool_call: [{ command: "touch ran" }],
         on_save: [],
-        tool_result: [{ command: "echo lint failed; exit 3" }],
+        tool_result: [{ matcher: "(", command: "false" }, { command: "echo lint failed; exit 3" }],
       }),
       parent: steps(bash("true"), say("ok")),
     });
     const pi = world.start(trusted);
     await pi.run("go");
     expect(pi.notices().join()).toMatch(
-      /weft-hooks.json: tool_call hook 1: Invalid regular.*"on_save" is not an event.*status 3.\nlint failed/s,
+      /"on_save" is not an event.*weft-hooks.json: tool_result hook 1: Invalid regular.*status 3.\nlint failed/s,
     );
     expect([world.exists("ran"), pi.toolResults("bash")[0].isError]).toEqual([true, false]);
     world.write({ ".pi/weft-hooks.json": "{oops" });

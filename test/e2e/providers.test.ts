@@ -161,12 +161,14 @@ test("a goal that sleeps keeps its cache warm, counts the cost, and stops when t
     parent: inTurn(call("goal_update", { status: "waiting", evidence: "CI", until: "false" })),
   });
   await pi.run(`/goal ${LONG}`);
-  const asleep = (await pi.state()).goal.usage.cost;
   await expect.poll(() => world.model.requests).toHaveLength(3);
   // What is tested is that no third refresh comes.
   await sleep(800);
   expect(world.model.requests.map(({ bill }) => bill.cacheRead > 0)).toEqual([false, true, true]);
-  expect((await pi.state()).goal.usage.cost).toBeGreaterThan(asleep);
+  const [{ bill }] = world.model.requests;
+  expect((await pi.state()).goal.usage.cost).toBeGreaterThan(
+    (bill.cacheWrite * (cost.cacheWrite + 1.9 * cost.cacheRead)) / 1e6,
+  );
 });
 
 test("a login that a host is refreshing is saved when Pi quits", async () => {

@@ -20,13 +20,7 @@ test("a goal outlasts prose and ends on its tool", async () => {
   });
   expect(world.model.requests[1].last).toMatch(/automatic/);
   await pi.run("thanks");
-  expect(world.model.requests.map(({ tools }) => tools.includes("goal_update"))).toEqual([
-    true,
-    true,
-    true,
-    true,
-    false,
-  ]);
+  expect(new Set(world.model.requests.map(({ tools }) => tools.join())).size).toBe(1);
   expect(pi.errors()).toEqual([]);
 });
 

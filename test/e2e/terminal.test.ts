@@ -2,16 +2,10 @@ import { describe, expect, test } from "vitest";
 import { processesOf } from "../support/processes.ts";
 import { WEFT } from "../support/scratch.ts";
 import { bash, call, fail, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
-import { createWorld, fixture } from "../support/world.ts";
+import { createWorld, fixture, open } from "../support/world.ts";
 
 const CORAL = 0xff7a66;
 const NASTY = `\x1b[2J\x1b]0;title\x07\ttab 語語 😀 ${"x".repeat(1_000_000)}`;
-
-async function open(world, options) {
-  const terminal = world.terminal(options);
-  await terminal.shows("% left");
-  return terminal;
-}
 
 function colorOf(terminal, text) {
   const lines = terminal.screen().split("\n");
@@ -108,7 +102,9 @@ describe("the look", () => {
     await terminal.shows(/Weft v\d.*Scripted Model scripted +\/model.*~\/project.*branch main.*╭─{118}╮/s);
     expect(colorOf(terminal, "/model")).toBe(CORAL);
     terminal.submit("go");
-    await terminal.shows(/threads invalid request.*✓ thread done +main · \d+s · 1 turn · 110 tokens.*Done\./s);
+    await terminal.shows(
+      /✗ threads invalid request.*✓ thread done +main medium · \d+s · 1 turn · 100 in, 10 out.*Done\./s,
+    );
     await terminal.shows(
       /Scripted Model · scripted · medium · 100% left \(200k\) +main · \d+s · threads \$0.0011 · \$0.0044 · ~\/project/,
     );
@@ -127,7 +123,10 @@ describe("the look", () => {
 
   test("with every piece off the screen is bare Pi's, and the panel's key can be changed", async () => {
     const off = Object.fromEntries(
-      ["header", "theme", "activity", "editor", "footer", "widget"].map((piece) => [piece, false]),
+      ["header", "theme", "activity", "editor", "footer", "card", "widget", "failures", "notify"].map((piece) => [
+        piece,
+        false,
+      ]),
     );
     const world = await createWorld({ settings: { quietStartup: true }, weft: { ui: { ...off, panelKey: "f2" } } });
     const [bare, dressed] = [[], [WEFT]].map((first) =>
@@ -197,7 +196,7 @@ describe("Escape", () => {
     await terminal.shows("goal waiting");
     for (const [command, sign] of [
       ["/subagents", "ACTIVE"],
-      ["/variants", "Thinking level (now"],
+      ["/variants", "Thinking Level"],
     ]) {
       terminal.submit(command);
       await terminal.shows(sign);
@@ -205,8 +204,8 @@ describe("Escape", () => {
       await terminal.shows(sign, false);
     }
     terminal.submit("/variants");
-    await terminal.shows("Thinking level (now");
-    terminal.press("down", "down", "enter");
+    await terminal.shows("Thinking Level");
+    terminal.press("up", "enter");
     await terminal.shows(/· low ·.*goal waiting/);
   });
 });

@@ -111,7 +111,7 @@ describe("calls", () => {
         check(inner);
     };
     for (const { function: tool } of full.tools.slice(bare.tools.length)) check(tool.parameters);
-    expect(full.tools).toHaveLength(bare.tools.length + 2);
+    expect(full.tools).toHaveLength(bare.tools.length + 3);
   });
 });
 
@@ -354,7 +354,7 @@ describe("roles and settings", () => {
     );
     expect(doctor).toMatch(/planner.*\n.*scripted\/cheap \(threads.roles\)/);
     expect(doctor).toMatch(/✗ worker.*"permission" is a restriction/);
-    expect(doctor).toMatch(/✗ web.*\n.*not installed: web_search/);
+    expect(doctor).toMatch(/Without web_search: pi-web-access is not installed/);
     expect(doctor).toMatch(/tester.*turned off/);
     expect(doctor).not.toMatch(/flow|old\.md/);
     expect((await pi.json("/subagents", "spawn worker go")).code).toBe("broken_role");
@@ -380,6 +380,8 @@ describe("roles and settings", () => {
     await world.start().run("hi");
     const [bare, off] = world.model.requests.map(({ body }) => [body.messages, body.tools]);
     expect(off).toEqual(bare);
+    await world.start().run("/goal --max-turns 1 go");
+    expect(world.model.requests[2].tools).toContain("goal_update");
   });
 
   test("prune deletes old transcripts after a yes, and never a running thread's or another open session's", async () => {

@@ -222,6 +222,22 @@ export const STEPS = {
       }
     },
   ],
+  limitFalls: [
+    1,
+    async (world, n) => {
+      world.store.dispatch({
+        type: "resumeGoal",
+        options: { limits: { tokens: world.store.spend().tokens + 1 } },
+        batch: `b${n}`,
+        threadIds: [],
+      });
+      for (const isWrapUp of [false, true]) {
+        if (isWrapUp && n % 2) await world.pi.prompt();
+        await respond(world, () => ({}));
+        await world.settle();
+      }
+    },
+  ],
   modelWaits: [
     3,
     (world, n) => {

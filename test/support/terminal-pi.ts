@@ -10,6 +10,8 @@ const KEYS = {
   down: "\x1b[B",
   tab: "\t",
   home: "\x1b[H",
+  end: "\x1b[F",
+  pageDown: "\x1b[6~",
   shiftEnter: "\x1b[13;2u",
   panel: "\x1b[115;6u",
   expand: "\x0f",
@@ -37,6 +39,7 @@ export function startTerminal(
   });
   child.onData((data) => {
     terminal.bytes += data.length;
+    terminal.onBytes?.(data);
     emulator.write(data, () => changes.emit("change"));
   });
   const terminal = {
@@ -61,6 +64,7 @@ export function startTerminal(
     },
     /** Pasted, so that no completion menu takes the Enter. */
     submit: (text) => child.write(`\x1b[200~${text}\x1b[201~\r`),
+    paste: (text) => child.write(`\x1b[200~${text}\x1b[201~`),
     resize(width, height) {
       emulator.resize(width, height);
       child.resize(width, height);

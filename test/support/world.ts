@@ -33,3 +33,10 @@ export async function createWorld({ parent = () => say("ok"), child = () => say(
     print: (args, more = {}) => runPi(scratch, args, withExtensions(more)),
   };
 }
+
+/** A terminal that is ready for a prompt. */
+export async function open(world, options) {
+  const terminal = world.terminal(options);
+  await terminal.shows("% left");
+  return terminal;
+}

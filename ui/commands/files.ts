@@ -1,5 +1,7 @@
 // `/weft checkpoints`, `/weft diff` and `/weft undo`.
+
 import { checkKept, goalsChanges, type Range } from "../../effects/files/history.ts";
+import type { UndoPlan } from "../../effects/files/undo.ts";
 import { type ChooseTarget, planUndo, previewOf, undoAndWait } from "../../effects/files/undo.ts";
 import type { Loader } from "../../effects/runtime/loader.ts";
 import type { Runtime } from "../../effects/runtime/runtime.ts";
@@ -9,6 +11,7 @@ import { EMPTY_STATE } from "../../machines/state.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { nameList, plural } from "../../reducers/text.ts";
 import { changedFiles, checkpointsText, diffText } from "../views/changes-text.ts";
+import type { CommandContext } from "./handler.ts";
 import { type CommandHandler, done, type Reply, refused } from "./handler.ts";
 
 /** More is slow to lay out, and of no use in a scrollback. */
@@ -41,7 +44,7 @@ export const checkpointsCommand: CommandHandler = async ({ loader }) => {
   return done(checkpointsText(state), { data: async () => ({ checkpoints: state.checkpoints }) });
 };
 
-export const diffCommand: CommandHandler = async ({ loader }, args) => {
+export const diffCommand = async ({ loader }: Pick<CommandContext, "loader">, args: string): Promise<Reply> => {
   const words = wordsOf(args);
   if (words.length > 2) return usage("diff [<from> [<to>]]");
   const runtime = await recorded(loader);
@@ -61,19 +64,26 @@ export const diffCommand: CommandHandler = async ({ loader }, args) => {
     range.mixed.length > 0 && `These show your own edits too, which touch the goal's: ${nameList(range.mixed)}`,
     unrecorded.length > 0 && `Not recorded, so not shown: ${nameList(unrecorded)}`,
   ];
-  return done([text ?? "No file has changed.", ...remarks].filter(Boolean).join("\n\n"), forScripts(range));
+  const note = remarks.filter(Boolean).join("\n\n");
+  const title =
+    words.length > 0
+      ? `Checkpoint ${(ends as Checkpoint[]).map(({ number }) => number).join(" to ")}`
+      : "The goal's changes";
+  const diff = text ? { title, range, note } : undefined;
+  return done([text ?? "No file has changed.", note].filter(Boolean).join("\n\n"), { ...forScripts(range), diff });
 };
 
-export const undoCommand: CommandHandler = async ({ session, loader }, args, ctx) => {
-  const { agreed = [], named = [] } = Object.groupBy(wordsOf(args), (word) =>
-    word.toLowerCase() === "--yes" ? "agreed" : "named",
-  );
-  if (named.length > 1) return usage("undo [--yes] [<n> | start | passing]");
+/** Goes back to the checkpoint that is `named`, or to before the latest change, unless `objects` yields a reply of its own. */
+export async function undo(
+  { session, loader }: Pick<CommandContext, "session" | "loader">,
+  named: string | undefined,
+  objects: (plan: UndoPlan) => Promise<Reply | undefined>,
+): Promise<Reply> {
   const runtime = await recorded(loader);
   if (runtime instanceof Refusal) return refused(runtime);
   const { store, recorder } = runtime;
   const choose: ChooseTarget = (state) => {
-    const target = named[0] ? findCheckpoint(state, named[0]) : beforeLatestChange(state);
+    const target = named ? findCheckpoint(state, named) : beforeLatestChange(state);
     return target instanceof Refusal ? target : { target, later: state.checkpoints.slice(target.number) };
   };
   const plan = await planUndo(store, recorder, choose);
@@ -85,12 +95,9 @@ export const undoCommand: CommandHandler = async ({ session, loader }, args, ctx
     return done(`The goal has changed no recorded file since checkpoint ${plan.number}.${leftAloneText(unrecorded)}`, {
       code: "nothing_to_undo",
     });
-  const preview = previewOf(plan);
-  if (agreed.length === 0 && !ctx.hasUI)
-    return refused({ code: "no_ui", message: `${preview}\nThis mode has nobody to ask. Add --yes to go ahead.` });
-  if (agreed.length === 0 && !(await session.user.confirm(`Go back to checkpoint ${plan.number}?`, preview)))
-    return done("Nothing was changed.", { code: "cancelled" });
-  if (!ctx.isIdle())
+  const objection = await objects(plan);
+  if (objection) return objection;
+  if (!session.ctx.isIdle())
     return refused({ code: "busy", message: "The model is at work, and may be writing. Wait for its turn to end." });
   const removedIn = store.state.checkpoints.at(-1)?.number;
   const end = await undoAndWait(store, plan);
@@ -103,5 +110,23 @@ export const undoCommand: CommandHandler = async ({ session, loader }, args, ctx
   ];
   return done(lines.join("\n"), {
     data: async () => ({ files, leftAlone, checkpoint: plan.number, removedIn }),
+  });
+}
+
+export const UNCHANGED = done("Nothing was changed.", { code: "cancelled" });
+
+export const undoCommand: CommandHandler = async (context, args, ctx) => {
+  const { agreed = [], named = [] } = Object.groupBy(wordsOf(args), (word) =>
+    word.toLowerCase() === "--yes" ? "agreed" : "named",
+  );
+  if (named.length > 1) return usage("undo [--yes] [<n> | start | passing]");
+  return undo(context, named[0], async (plan) => {
+    if (agreed.length > 0) return undefined;
+    const preview = previewOf(plan);
+    if (!ctx.hasUI)
+      return refused({ code: "no_ui", message: `${preview}\nThis mode has nobody to ask. Add --yes to go ahead.` });
+    return (await context.session.user.confirm(`Go back to checkpoint ${plan.number}?`, preview))
+      ? undefined
+      : UNCHANGED;
   });
 };

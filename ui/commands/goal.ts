@@ -123,7 +123,7 @@ const CONFIRMATIONS = {
 };
 
 export async function goalCommand(
-  { session, loader }: CommandContext,
+  { session, loader }: Pick<CommandContext, "session" | "loader">,
   args: string,
   attachments: Attachments,
 ): Promise<Reply> {
@@ -143,12 +143,14 @@ export async function goalCommand(
   const isNewWording = !(command instanceof Refusal) && (command.type === "startGoal" || attachments.images.length > 0);
   if (isNewWording && !(store.consider(command) instanceof Refusal)) runtime.loop.attach(attachments.images);
   const decision = command instanceof Refusal ? command : store.dispatch(command);
+  if (decision instanceof Refusal && decision.code === "cancelled")
+    return done(decision.message, { code: decision.code });
   if (decision instanceof Refusal) {
     // For cron, a goal that is finished or out of budget is a state, not an error.
     const isState = goal && decision.code === (goal.status === "complete" ? "complete" : "limit_spent");
     return { ...refused(decision), exitStatus: isState ? exitStatusOf(goal) : 1 };
   }
-  if (request.verb === "start") nameSession(session.pi, goal, store.state.goal);
+  if (request.verb === "start" || request.verb === "edit") nameSession(session.pi, goal, store.state.goal);
   if (unmatched.length > 0)
     session.user.notify(
       `No file matches --protect ${unmatched.join(", ")} yet, so it only forbids new ones.`,

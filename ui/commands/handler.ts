@@ -1,11 +1,13 @@
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { Range } from "../../effects/files/history.ts";
 import type { Loader } from "../../effects/runtime/loader.ts";
 import type { Uses } from "../../effects/session/session.ts";
 
 /** What the terminal offers to commands. */
 export interface Terminal {
   openPanel(): Promise<void>;
+  showDiff(title: string, range: Range): Promise<void>;
   styleOutput(text: string): string;
 }
 
@@ -25,6 +27,10 @@ export interface Reply {
   message: string;
   /** The terminal shows this already, as an entry of the log. */
   shown?: boolean;
+  /** The message as the terminal shows it, if that is more than colouring it. */
+  styled?: string;
+  /** A diff that the terminal opens in its viewer, with a `note` in place of the message. */
+  diff?: { title: string; range: Range; note?: string };
   /** More fields for the `--json` answer. */
   data?(): Promise<object>;
   /** What print mode writes in place of the message, exactly. */

@@ -25,7 +25,10 @@ export async function runCommand(
     const json = flag.test(args) ? JSON.stringify({ ok, code, message, state: loader.snapshot(), ...data }) : undefined;
     if (!ctx.hasUI) await answerScript(session, { name, args, leafBefore, reply, json });
     else if (json || !ok || !terminal) user.notify(json ?? message, ok ? "info" : "error");
-    else if (!reply.shown) ctx.ui.notify(terminal.styleOutput(withoutControls(message)));
+    else if (reply.diff) {
+      if (reply.diff.note) user.notify(reply.diff.note);
+      await terminal.showDiff(reply.diff.title, reply.diff.range);
+    } else if (!reply.shown) ctx.ui.notify(reply.styled ?? terminal.styleOutput(withoutControls(message)));
     reply.later?.catch(failed).then(answer).catch(lifetime.report);
     await reply.afterwards?.();
   }

@@ -1,16 +1,28 @@
 import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
+import { ThinkingSelectorComponent } from "@earendil-works/pi-coding-agent";
+import { customDialog } from "../views/custom-dialog.ts";
 import { type CommandHandler, done, type Reply, refused } from "./handler.ts";
 
 const needsPerson = (command: string): Reply =>
   refused({ code: "no_ui", message: `${command} needs a person to answer, and this mode has none.` });
 
-export const variantsCommand: CommandHandler = async ({ session }, args, ctx) => {
+export const variantsCommand: CommandHandler = async ({ session, terminal }, args, ctx) => {
   if (!ctx.model) return refused({ code: "no_model", message: "No model is selected. Choose one with /model." });
   const levels = getSupportedThinkingLevels(ctx.model);
   const typed = args.trim().toLowerCase();
   if (!typed && !ctx.hasUI) return needsPerson("/variants without a level");
   const title = `Thinking level (now ${session.pi.getThinkingLevel()})`;
-  const chosen = typed || (await session.user.dialog(title, (signal) => ctx.ui.select(title, levels, { signal })));
+  // Pi's plain selector cannot open on the current level.
+  const choose = (signal: AbortSignal): Promise<string | undefined> =>
+    terminal
+      ? customDialog<string | undefined>(
+          session,
+          { title, signal, dismissed: undefined },
+          (_theme, _rows, close) =>
+            new ThinkingSelectorComponent(session.pi.getThinkingLevel(), levels, close, () => close(undefined)),
+        )
+      : ctx.ui.select(title, levels, { signal });
+  const chosen = typed || (await session.user.dialog(title, choose));
   if (!chosen) return done("The thinking level is unchanged.", { code: "cancelled" });
   const level = levels.find((one) => one === chosen);
   if (!level)

@@ -1,10 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Theme } from "@earendil-works/pi-coding-agent";
 import { saveFreshSession } from "../../effects/pi/fresh-session.ts";
 import { clip } from "../../reducers/text.ts";
+import type { Answer } from "../tools/thread-actions.ts";
 import { perform } from "../tools/thread-actions.ts";
 import { cleanRequest } from "../tools/thread-request.ts";
 import { ACTION_NAMES, type ActionName, specOf, type ThreadRequest } from "../tools/thread-schema.ts";
+import { causeOf, spokenLines } from "../views/spoken.ts";
 import { forScripts } from "./files.ts";
+import type { Reply } from "./handler.ts";
 import { type CommandHandler, done, refused } from "./handler.ts";
 
 const USAGE = [
@@ -34,6 +38,15 @@ function parse(action: ActionName, args: string): ThreadRequest {
   return cleanRequest({ action, force, branch, [command.first ?? ""]: first, [command.rest ?? ""]: rest });
 }
 
+/** An answer is worded for the model, and a person at the terminal reads it otherwise. */
+function inTerminal(answer: Answer, { action, threadId }: ThreadRequest, theme: Theme): Answer & Reply {
+  const { ok, message, range } = answer;
+  if (range && range.from !== range.to) return { ...answer, diff: { title: `Changes of ${threadId}`, range } };
+  if (!ok) return { ...answer, message: causeOf(message) };
+  const lines = action === "list" ? undefined : spokenLines(message, theme, process.stdout.columns - 2);
+  return { ...answer, styled: lines?.map((line) => line.trimEnd()).join("\n") };
+}
+
 export const threadsCommand: CommandHandler = async ({ session, loader, terminal }, args, ctx) => {
   const [verb, rest] = firstWord(args);
   if (!verb && terminal) return done(USAGE, { shown: true, afterwards: terminal.openPanel });
@@ -43,7 +56,9 @@ export const threadsCommand: CommandHandler = async ({ session, loader, terminal
   const request = parse(action, rest);
   if (action === "spawn" && request.task) await loader.warm();
   const runtime = await loader.load();
-  const answering = perform(session, runtime, request, { byModel: false });
+  const answering = perform(session, runtime, request, { byModel: false }).then((answer) =>
+    terminal ? inTerminal(answer, request, ctx.ui.theme) : answer,
+  );
   // Pi's editor takes no other command while this one runs.
   const mayWait = terminal && (action === "merge" || action === "wait");
   const answer = await (mayWait ? Promise.race([answering, sleep(QUICK_MS)]) : answering);

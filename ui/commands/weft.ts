@@ -28,7 +28,7 @@ export const WEFT_ACTIONS: Record<string, { takes?: string; meaning: string; run
   diff: {
     takes: "[<from> [<to>]]",
     meaning: "What the goal has changed, or between two checkpoints",
-    run: async (...args) => (await loadFiles()).diffCommand(...args),
+    run: async (context, args) => (await loadFiles()).diffCommand(context, args),
   },
   undo: {
     takes: "[--yes] [<n>]",

@@ -15,7 +15,7 @@ const TIPS = [
   "/goal <objective> keeps going until it is done.",
   '/goal --verify "npm test" ends only on green.',
   "/goal --max-cost 5 caps a night's spending.",
-  "/subagents shows every thread, live.",
+  "/subagents shows the goal and every thread, live.",
   "/weft log tells you what happened overnight.",
   "/init writes an AGENTS.md for this project.",
   "Shift+Enter starts a new line.",

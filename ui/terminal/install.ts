@@ -1,54 +1,54 @@
-import type { Component, KeyId } from "@earendil-works/pi-tui";
+import type { KeyId } from "@earendil-works/pi-tui";
+import type { Range } from "../../effects/files/history.ts";
 import { lazy } from "../../effects/os/lazy.ts";
 import { tuiOf } from "../../effects/pi/terminal.ts";
 import type { Loader } from "../../effects/runtime/loader.ts";
 import type { Uses } from "../../effects/session/session.ts";
+import type { Terminal } from "../commands/handler.ts";
 import { signed } from "../views/lines.ts";
 import { FramedEditor, midPromptCompletion } from "./editor.ts";
 import { showFooter, showHeader } from "./frame.ts";
 import type { LiveTerminal } from "./live.ts";
+import { rowSourcesOf } from "./row-sources.ts";
 import { applyTheme, showActivity } from "./theme.ts";
-import { goalToolRows, questionToolRows, type ResultRenderer, threadToolRows } from "./tool-rows.ts";
+import { Typing } from "./typing.ts";
 
 type Session = Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">;
 
 const loadLive = lazy(() => import("./live.ts"));
 const loadConfirm = lazy(() => import("./confirm.ts"));
-const loadRenderers = lazy(() => import("./renderers.ts"));
+const loadHistory = lazy(() => import("./history.ts"));
 
-/** Draws Weft's tools, and follows goals and threads once there are any. Returns the way to open the panel. */
-function installThreadViews(session: Session, loader: Loader, questionTool: string | undefined): () => Promise<void> {
-  const { pi, ctx, settings, lifetime } = session;
-  let live: LiveTerminal | undefined;
-  let threads: ((...args: Parameters<ResultRenderer>) => Component | undefined) | undefined;
-  loader.whenLoaded(async (runtime) => {
-    const [{ LiveTerminal }, { registerRenderers, threadRows }] = await Promise.all([loadLive(), loadRenderers()]);
-    const tui = tuiOf(ctx.ui);
-    registerRenderers(pi, runtime.store);
-    live = tui && new LiveTerminal(session, runtime, tui);
-    threads = (...args) => threadRows(runtime, tui?.mode === "fullscreen", ...args);
-  });
-  const threadRows = threadToolRows((...args) => threads?.(...args));
-  pi.registerToolRenderer((name, next) => {
-    if (name === loader.runtime?.wording.goalTool) return goalToolRows;
-    return name === loader.threadTool ? threadRows : name === questionTool ? questionToolRows : next();
-  });
-  const openPanel = async (): Promise<void> => {
-    await loader.load();
-    // Not awaited: a command that stays open would hold up the next.
-    lifetime.guard(() => live?.openPanel())();
-  };
-  if (settings.ui.panelKey)
-    pi.registerShortcut(settings.ui.panelKey as KeyId, { description: "Open the thread panel", handler: openPanel });
-  return openPanel;
-}
-
-/** Installs each piece of the terminal look that the user has left on. */
-export function installTerminal(
+/** Draws Weft's tools, and follows goals and threads once there are any. Returns the ways to open the panel. */
+function installLiveViews(
   session: Session,
   loader: Loader,
   questionTool: string | undefined,
-): { openPanel(): Promise<void>; styleOutput(text: string): string } {
+): Omit<Terminal, "styleOutput"> {
+  const { pi, ctx, settings, lifetime } = session;
+  const typing = new Typing(session);
+  const rows = rowSourcesOf(pi);
+  let live: LiveTerminal | undefined;
+  rows.tools = { subagent: loader.threadTool, goal_update: loader.goalTool, question: questionTool };
+  rows.marksFailures = settings.ui.failures;
+  loader.whenLoaded(async (runtime) => {
+    const [{ LiveTerminal }, { drawHistory }] = await Promise.all([loadLive(), loadHistory()]);
+    const tui = tuiOf(ctx.ui);
+    Object.assign(drawHistory(pi), { threads: runtime, isFullscreen: () => tui?.mode === "fullscreen" });
+    live = tui && new LiveTerminal({ session, loader, runtime, tui, typing });
+  });
+  const open = async (diff?: { title: string; range: Range }): Promise<void> => {
+    await loader.load();
+    // Not awaited: a command that stays open would hold up the next.
+    lifetime.guard(() => live?.openPanel(diff))();
+  };
+  if (settings.ui.panelKey)
+    pi.registerShortcut(settings.ui.panelKey as KeyId, { description: "Open Weft's panel", handler: () => open() });
+  return { openPanel: () => open(), showDiff: (title, range) => open({ title, range }) };
+}
+
+/** Installs each piece of the terminal look that the user has left on. */
+export function installTerminal(session: Session, loader: Loader, questionTool: string | undefined): Terminal {
   const { ui } = session.ctx;
   const wanted = session.settings.ui;
   if (wanted.theme) applyTheme(session);
@@ -66,5 +66,5 @@ export function installTerminal(
         ? ui.theme.bold(ui.theme.fg("text", line))
         : signed(ui.theme, line, "muted"),
     );
-  return { openPanel: installThreadViews(session, loader, questionTool), styleOutput };
+  return { ...installLiveViews(session, loader, questionTool), styleOutput };
 }

@@ -1,114 +1,91 @@
-import type { TUI } from "@earendil-works/pi-tui";
+import { isKeyRelease, parseKey } from "@earendil-works/pi-tui";
+import type { Range } from "../../effects/files/history.ts";
 import { lazy } from "../../effects/os/lazy.ts";
 import { onInterrupt } from "../../effects/pi/terminal.ts";
-import type { Uses } from "../../effects/session/session.ts";
-import { activeGoal, type Thread } from "../../machines/state.ts";
-import type { Threads } from "../tools/action-context.ts";
-import { view } from "../views/lines.ts";
-import { widgetLines } from "../views/thread-card.ts";
-import type { Panel } from "./panel.ts";
+import { activeGoal } from "../../machines/state.ts";
+import { callForAttention } from "./attention.ts";
+import { ChangedFiles } from "./cards.ts";
+import type { LiveParts } from "./live-parts.ts";
+import type { PanelOverlay } from "./panel-overlay.ts";
+import { showWidget } from "./widget.ts";
 
-const loadPanel = lazy(() => import("./panel.ts"));
+const loadPanel = lazy(() => import("./panel-overlay.ts"));
 
-const WIDGET = "weft-threads";
-const WIDGET_LINGERS_MS = 30_000;
 const TICK_MS = 1000;
 /** Many threads streaming at once share one repaint. */
-const PANEL_REPAINT_MS = 100;
+const REPAINT_MS = 150;
+/** An Escape this soon after the one that closed the panel is one too many, and must not pause the goal. */
+const STRAY_ESCAPE_MS = 1000;
 
-/** The part of the terminal that follows goals and threads: the widget, the panel, the clocks and Escape. */
+/** The part of the terminal that follows goals and threads: it says when to draw, opens the panel, and hears Escape. */
 export class LiveTerminal {
-  readonly #tui: TUI;
-  readonly #session: Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">;
-  readonly #threads: Threads;
-  /** The threads that have been open since the widget appeared. */
-  readonly #recent = new Set<string>();
-  readonly #timers: Partial<Record<"tick" | "linger" | "repaint", NodeJS.Timeout>> = {};
-  #panel: Panel | undefined;
-  #closePanel: (() => void) | undefined;
+  readonly #parts: LiveParts;
+  readonly #changes: ChangedFiles;
+  #tick: NodeJS.Timeout | undefined;
+  #repaint: NodeJS.Timeout | undefined;
+  #panel: PanelOverlay | undefined;
+  #ignoresEscapeUntil = 0;
 
-  constructor(session: Uses<"pi" | "ctx" | "settings" | "lifetime" | "user">, threads: Threads, tui: TUI) {
-    const { store, loop, monitor } = threads;
-    this.#tui = tui;
-    this.#session = session;
-    this.#threads = threads;
-    store.subscribe(() => this.#update());
-    monitor.onProgress = () => this.#repaintPanelSoon();
+  constructor(parts: LiveParts) {
+    const { session, runtime, tui } = parts;
+    const { ctx, settings, lifetime } = session;
+    this.#parts = parts;
+    this.#changes = new ChangedFiles(() => this.#repaintSoon());
+    showWidget(parts, this.#changes);
+    if (settings.ui.notify) callForAttention(parts);
+    runtime.store.subscribe(() => this.#update());
+    runtime.monitor.onProgress = () => this.#repaintSoon();
+    ctx.ui.onTerminalInput((data) => (this.#isStrayEscape(data) ? { consume: true } : undefined));
     onInterrupt(
-      session.ctx.ui,
+      ctx.ui,
       tui,
-      session.lifetime.guard(() => loop.escape()),
+      lifetime.guard(() => runtime.loop.escape()),
     );
-    session.lifetime.onEnd(() => {
-      for (const timer of Object.values(this.#timers)) clearTimeout(timer);
-      this.#closePanel?.();
+    lifetime.onEnd(() => {
+      clearInterval(this.#tick);
+      clearTimeout(this.#repaint);
+      this.#panel?.close();
     });
   }
 
-  async openPanel(): Promise<void> {
-    const { Panel } = await loadPanel();
-    const session = this.#session;
-    if (this.#closePanel || session.lifetime.ended) return;
-    // A dialog that opens underneath could be neither seen nor answered.
-    const stopListening = session.user.onDialog(() => this.#closePanel?.());
-    session.user.isBrowsing = true;
-    await session.ctx.ui.custom<void>(
-      (tui, theme, _keys, close) => {
-        this.#closePanel = close;
-        this.#panel = new Panel(session, this.#threads, tui, theme, close);
-        return this.#panel;
-      },
-      { overlay: true, overlayOptions: { width: "100%", maxHeight: "100%", anchor: "top-left" } },
-    );
-    session.user.isBrowsing = false;
-    stopListening();
-    this.#panel = undefined;
-    this.#closePanel = undefined;
+  /** With a diff, it shows that alone. */
+  async openPanel(diff?: { title: string; range: Range }): Promise<void> {
+    const { PanelOverlay } = await loadPanel();
+    if (this.#panel || this.#parts.session.lifetime.ended) return;
+    this.#panel = new PanelOverlay(this.#parts, this.#changes, diff, (byUser) => {
+      this.#panel = undefined;
+      if (byUser) this.#ignoresEscapeUntil = Date.now() + STRAY_ESCAPE_MS;
+    });
+  }
+
+  #isStrayEscape(data: string): boolean {
+    const key = isKeyRelease(data) ? undefined : parseKey(data);
+    if (!key || Date.now() >= this.#ignoresEscapeUntil) return false;
+    // A key that is held down repeats.
+    this.#ignoresEscapeUntil = key === "escape" ? Math.max(this.#ignoresEscapeUntil, Date.now() + 200) : 0;
+    return key === "escape" && !this.#parts.session.user.isAsked;
   }
 
   #update(): void {
-    const session = this.#session;
-    const { store } = this.#threads;
-    const timers = this.#timers;
-    const isLive = !store.readOnly && (store.state.open.size > 0 || activeGoal(store.state) !== undefined);
-    if (isLive) timers.tick ??= setInterval(() => this.#tui.requestRender(), TICK_MS);
-    else this.#cancel("tick");
-    if (session.settings.ui.widget && !store.readOnly) this.#updateWidget();
-    this.#repaintPanelSoon();
-    this.#tui.requestRender();
+    const { runtime, tui } = this.#parts;
+    const { state, readOnly } = runtime.store;
+    if (!readOnly && (state.open.size > 0 || activeGoal(state)))
+      this.#tick ??= setInterval(() => tui.requestRender(), TICK_MS);
+    else {
+      clearInterval(this.#tick);
+      this.#tick = undefined;
+    }
+    if (this.#panel) this.#repaintSoon();
+    tui.requestRender();
   }
 
-  #updateWidget(): void {
-    const session = this.#session;
-    const { store } = this.#threads;
-    const { ui } = session.ctx;
-    const wasShown = this.#recent.size > 0;
-    for (const id of store.state.open.keys()) this.#recent.add(id);
-    const threads = (): Thread[] => [...this.#recent].flatMap((id) => store.state.threads.get(id) ?? []);
-    const hint = session.settings.ui.panelKey || "/subagents";
-    if (!wasShown && this.#recent.size > 0)
-      ui.setWidget(WIDGET, (_tui, theme) => view((width) => widgetLines(threads(), hint, theme, width)));
-    const hide = session.lifetime.guard(() => {
-      this.#cancel("linger");
-      this.#recent.clear();
-      ui.setWidget(WIDGET, undefined);
-    });
-    if (store.state.open.size > 0) this.#cancel("linger");
-    else if (wasShown) this.#timers.linger ??= setTimeout(hide, WIDGET_LINGERS_MS);
-  }
-
-  #repaintPanelSoon(): void {
-    if (!this.#panel) return;
-    const repaint = this.#session.lifetime.guard(() => {
-      this.#cancel("repaint");
+  #repaintSoon(): void {
+    const { session, tui } = this.#parts;
+    const repaint = (): void => {
+      this.#repaint = undefined;
       this.#panel?.refresh();
-      this.#tui.requestRender();
-    });
-    this.#timers.repaint ??= setTimeout(repaint, PANEL_REPAINT_MS);
-  }
-
-  #cancel(name: "tick" | "linger" | "repaint"): void {
-    clearTimeout(this.#timers[name]);
-    this.#timers[name] = undefined;
+      tui.requestRender();
+    };
+    this.#repaint ??= setTimeout(session.lifetime.guard(repaint), REPAINT_MS).unref();
   }
 }

@@ -10,6 +10,7 @@ export class PanelTranscript {
   readonly #follower: TranscriptFollower | undefined;
   readonly #items: Item[] = [];
   #streamed: { text: string; item: Item } | undefined;
+  #printing: (Item & { kind: "call" }) | undefined;
   #task: Item | undefined;
   #reading: Promise<void> = Promise.resolve();
   #isQueued = false;
@@ -33,15 +34,25 @@ export class PanelTranscript {
     this.#reading = this.#reading.then(read).catch(() => {});
   }
 
-  /** What is on file, and then the message that is still streaming. Before there is a file, the task. */
+  /** What is on file, and then the message or the output that is still streaming. Before there is a file, the task. */
   items(thread: Thread, progress: Progress | undefined): readonly Item[] {
     if (this.#task?.kind !== "user" || this.#task.text !== thread.task)
       this.#task = { kind: "user", text: thread.task };
     const stored = this.#items.length > 0 ? this.#items : [this.#task];
+    if (progress?.output && thread.status === "active") return this.#withOutput(stored, progress.output);
     if (!progress?.streaming || thread.status !== "active") return stored;
     const { text } = progress;
     if (this.#streamed?.text !== text)
       this.#streamed = { text, item: { kind: "assistant", message: fauxAssistantMessage(text) } };
     return [...stored, this.#streamed.item];
+  }
+
+  #withOutput(stored: readonly Item[], output: string): readonly Item[] {
+    const index = stored.findLastIndex((item) => item.kind === "call" && !item.result);
+    const running = stored[index];
+    if (running?.kind !== "call") return stored;
+    if (this.#printing?.output !== output || this.#printing.call !== running.call)
+      this.#printing = { ...running, output };
+    return stored.with(index, this.#printing);
   }
 }

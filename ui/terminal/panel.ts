@@ -2,191 +2,216 @@ import type { Theme } from "@earendil-works/pi-coding-agent";
 import {
   type Component,
   type Focusable,
-  Input,
   parseKey,
-  type TUI,
   type TuiMouseEvent,
   type TuiMouseEventResult,
 } from "@earendil-works/pi-tui";
+import type { Range } from "../../effects/files/history.ts";
 import { messageOf } from "../../effects/os/text.ts";
-import { hasUnmergedWork, isFinished, isOpen, openThreads, type Thread } from "../../machines/state.ts";
-import type { ActionContext, Threads } from "../tools/action-context.ts";
-import { perform } from "../tools/thread-actions.ts";
-import type { ThreadRequest } from "../tools/thread-schema.ts";
-import { padded, plainLine } from "../views/lines.ts";
-import { panelLines } from "../views/panel/panel-lines.ts";
-import { type Display, itemLines } from "../views/panel/transcript-items.ts";
-import { TranscriptView } from "../views/panel/transcript-view.ts";
-import { cardOf } from "./cards.ts";
-import { PanelTranscript } from "./panel-transcript.ts";
+import type { State, Thread } from "../../machines/state.ts";
+import { formatCost } from "../../reducers/text.ts";
+import { plainLine } from "../views/lines.ts";
+import { BottomLine } from "../views/panel/bottom-line.ts";
+import { helpLines } from "../views/panel/details.ts";
+import { readDiff } from "../views/panel/diff-rows.ts";
+import { DiffView } from "../views/panel/diff-view.ts";
+import type { Screen } from "../views/panel/frame.ts";
+import { paddedPane, screenLines } from "../views/panel/frame.ts";
+import type { Row, Section } from "../views/panel/list.ts";
+import { listLength, listLines, sectionsOf } from "../views/panel/list.ts";
+import { causeOf } from "../views/spoken.ts";
+import { countsLine } from "../views/thread-card.ts";
+import { type ChangedFiles, cardOf } from "./cards.ts";
+import type { LiveParts } from "./live-parts.ts";
+import { hintsFor, PanelActions } from "./panel-actions.ts";
+import { PanelDetail } from "./panel-detail.ts";
 
-/** A question in the bottom line. With an input it wants text, and without one a yes. */
-interface Prompt {
-  label: string;
-  input?: Input;
-  submit(text: string): void;
+interface OpenDiff {
+  /** Absent while it is being read. */
+  view?: DiffView;
+  isQuestion: boolean;
+  leave(): void;
 }
 
-/** The thread panel: its keys and its selection. What it does to threads goes through `perform`, like the tool's calls. */
+/** The panel: which screen it shows, what is selected, and where each key goes. */
 export class Panel implements Component, Focusable {
   focused = false;
   readonly capturesViewportInput = true;
-  readonly #session: ActionContext["session"];
-  readonly #sources: Threads;
-  readonly #tui: TUI;
+  /** The title of a dialog that waits for the user to stop typing. */
+  waitingDialog: string | undefined;
+  readonly #parts: LiveParts;
   readonly #theme: Theme;
   readonly #close: () => void;
-  readonly #display: Display = { thinking: false, toolDetails: false };
-  readonly #view: TranscriptView;
-  #transcript = new PanelTranscript(undefined);
-  #threads: Thread[] = [];
-  /** Kept by id, so that it survives threads moving between the lists. */
-  #selected: Thread | undefined;
-  #zoomed = false;
-  #prompt: Prompt | undefined;
-  #answer: { ok: boolean; message: string } | undefined;
+  readonly #detail: PanelDetail;
+  readonly #bottom: BottomLine;
+  readonly #actions: PanelActions;
+  #state: State | undefined;
+  #sections: Section[] = [];
+  #rows: Row[] = [];
+  #selected: Row | undefined;
+  #mode: "list" | "zoom" | "help" = "list";
+  #diff: OpenDiff | undefined;
 
-  constructor(session: ActionContext["session"], sources: Threads, tui: TUI, theme: Theme, close: () => void) {
-    this.#session = session;
-    this.#sources = sources;
-    this.#tui = tui;
+  constructor(parts: LiveParts, goalFiles: ChangedFiles, close: () => void) {
+    const { theme } = parts.session.ctx.ui;
+    const bottom = new BottomLine(theme);
+    this.#parts = parts;
     this.#theme = theme;
     this.#close = close;
-    this.#view = new TranscriptView((item, width) =>
-      itemLines(item, this.#display, tui, this.#selected?.spec.cwd ?? "", width).map((line) => padded(line, width)),
-    );
+    this.#bottom = bottom;
+    this.#detail = new PanelDetail(parts.runtime, parts.tui, theme, goalFiles);
+    this.#actions = new PanelActions(parts, {
+      askText: (...question) => bottom.askText(...question),
+      askYes: (label) => bottom.askYes(label),
+      tell: (outcome) => bottom.tell(outcome),
+      showDiff: (...diff) => this.#showDiff(...diff),
+    });
     this.refresh();
+  }
+
+  get hasDraft(): boolean {
+    return this.#bottom.hasDraft;
+  }
+
+  /** Shows a diff, and closes when the user leaves it. */
+  showOnly(title: string, range: Range): void {
+    void this.#tell(this.#showDiff(title, range).then(() => void this.#close()));
   }
 
   /** Takes in a change of state or progress. */
   refresh(): void {
-    const { state } = this.#sources.store;
-    const index = this.#selected ? this.#threads.indexOf(this.#selected) : 0;
-    const finished = [...state.threads.values()].filter(isFinished);
-    this.#threads = [...openThreads(state), ...finished.reverse()];
-    const same = this.#threads.find(({ id }) => id === this.#selected?.id);
-    this.#select(same ?? this.#threads[index] ?? this.#threads.at(-1));
+    const { state } = this.#parts.runtime.store;
+    const index = this.#selected ? this.#rows.indexOf(this.#selected) : 0;
+    if (state !== this.#state) {
+      this.#state = state;
+      this.#sections = sectionsOf(state);
+      this.#rows = this.#sections.flatMap(({ rows }) => rows);
+    }
+    this.#select(this.#rows.find(({ id }) => id === this.#selected?.id) ?? this.#rows[index] ?? this.#rows.at(-1));
   }
 
   invalidate(): void {
-    this.#view.invalidate();
+    this.#detail.invalidate();
+    this.#diff?.view?.invalidate();
   }
 
   render(width: number): string[] {
-    const selected = this.#selected;
-    const items = selected ? this.#transcript.items(selected, this.#sources.monitor.progress.get(selected.id)) : [];
-    const data = {
-      threads: this.#threads,
-      selected,
-      zoomed: this.#zoomed,
-      cardOf: (thread: Thread) => cardOf(this.#sources, thread),
-      transcript: (columns: number, rows: number) => this.#view.render(items, columns, rows),
-      bottom: (columns: number) => this.#bottom(columns),
-    };
-    return panelLines(data, this.#theme, width, this.#tui.terminal.rows);
+    const bottom = (columns: number): string[] => [
+      ...this.#bottom.lines(this.#hints(), columns, this.focused),
+      ...(this.waitingDialog === undefined
+        ? []
+        : [
+            ` ${this.#theme.fg("warning", `? A dialog waits until you have finished: ${plainLine(this.waitingDialog)}`)}`,
+          ]),
+    ];
+    this.#diff?.view?.resize(width);
+    const screen = this.#diff?.view?.screen(bottom) ?? this.#screen(bottom);
+    return screenLines(screen, this.#theme, width, this.#parts.tui.terminal.rows);
   }
 
   handleMouse({ wheelDelta }: TuiMouseEvent): TuiMouseEventResult | undefined {
-    if (wheelDelta) this.#view.scroll(wheelDelta);
+    if (wheelDelta) (this.#diff?.view ?? this.#detail).scroll(wheelDelta);
     return wheelDelta ? { handled: true, render: true } : undefined;
   }
 
   handleInput(data: string): void {
-    const key = parseKey(data);
-    const prompt = this.#prompt;
-    this.#answer = undefined;
-    if (!prompt) this.#onKey(key);
-    else if (prompt.input && key !== "enter" && key !== "escape") prompt.input.handleInput(data);
-    else {
-      this.#prompt = undefined;
-      if (prompt.input ? key === "enter" : key === "y") prompt.submit(prompt.input?.getValue().trim() ?? "");
-    }
+    const key = parseKey(data) ?? "";
+    if (this.#bottom.handleInput(data)) return;
+    if (this.#diff) {
+      if (["escape", "ctrl+c", "q", "d"].includes(key) && !this.#diff.isQuestion) this.#diff.leave();
+      else this.#diff.view?.handleKey(key);
+    } else if (key === "ctrl+c" || (key === "escape" && this.#mode === "list")) this.#close();
+    else if (key === "escape" || this.#mode === "help") this.#mode = "list";
+    else if (key === "?" || key === "shift+/" || key === "shift+?") this.#mode = "help";
+    else if (key === "enter") this.#mode = this.#mode === "zoom" ? "list" : "zoom";
+    else this.#onKey(key);
   }
 
-  #onKey(key: string | undefined): void {
+  #onKey(key: string): void {
+    const row = this.#selected;
     const step = key === "up" ? -1 : key === "down" ? 1 : 0;
-    const page = Math.max(1, this.#tui.terminal.rows - 12);
-    if (step && this.#zoomed) this.#view.scroll(step);
-    else if (step)
-      this.#select(
-        this.#threads[(this.#selected ? this.#threads.indexOf(this.#selected) : 0) + step] ?? this.#selected,
-      );
-    else if (key === "pageUp" || key === "pageDown") this.#view.scroll(key === "pageUp" ? -page : page);
-    else if (key === "home") this.#view.toStart();
-    else if (key === "end") this.#view.follow();
-    else if (key === "enter") this.#zoomed = !this.#zoomed;
-    else if (key === "escape" && this.#zoomed) this.#zoomed = false;
-    else if (key === "escape" || key === "ctrl+c") this.#close();
-    else if (key === "t" || key === "o") {
+    if (!row) return;
+    if (step && this.#mode === "list") this.#select(this.#rows[this.#rows.indexOf(row) + step] ?? row);
+    else if (key === "tab") {
+      const current = this.#sections.findIndex(({ rows }) => rows.includes(row));
+      this.#select(this.#sections.slice(current + 1).find(({ rows }) => rows.length > 0)?.rows[0] ?? this.#rows[0]);
+    } else if (key === "t" || key === "o" || key === "ctrl+o") {
       const toggled = key === "t" ? "thinking" : "toolDetails";
-      this.#display[toggled] = !this.#display[toggled];
-      this.#view.invalidate();
-    } else if (this.#selected) this.#control(key, this.#selected);
+      this.#detail.display[toggled] = !this.#detail.display[toggled];
+      this.#detail.invalidate();
+    } else if (key.length === 1) void this.#tell(this.#actions.run(key, row));
+    else this.#detail.handleKey(key);
   }
 
-  #control(key: string | undefined, thread: Thread): void {
-    const name = plainLine(thread.name);
-    const act = (request: ThreadRequest): void => void this.#act({ ...request, threadId: thread.id });
-    const ask = (label: string, submit: Prompt["submit"], wantsText = true): void => {
-      this.#prompt = { label, submit, input: wantsText ? new Input({ prompt: "" }) : undefined };
-    };
-    if (key === "s")
-      ask(
-        `${thread.question ? "Answer" : "Steer"} ${name}: `,
-        (message) => message && act({ action: "steer", message }),
-      );
-    else if (key === "r" && !isOpen(thread))
-      ask(`Resume ${name} (task, or just Enter): `, (task) => act({ action: "resume", task: task || undefined }));
-    else if (key === "c") act({ action: "close" });
-    else if (key === "m") act({ action: "merge" });
-    else if (key === "k" && isOpen(thread)) {
-      const force = thread.stop !== undefined;
-      ask(
-        force ? `Kill ${name} now, whatever it is writing? y/n` : `Stop ${name} safely? y/n`,
-        () => act({ action: "interrupt", force }),
-        false,
-      );
+  async #tell(action: Promise<{ ok: boolean; message: string } | undefined>): Promise<void> {
+    const outcome = await action.catch((error: unknown) => ({ ok: false, message: messageOf(error) }));
+    if (outcome) this.#bottom.tell({ ...outcome, message: causeOf(outcome.message) });
+    this.#parts.tui.requestRender();
+  }
+
+  async #showDiff(title: string, range: Range, question?: string): Promise<boolean> {
+    // The user has gone on to something else while it was being worked out.
+    if (this.#diff || this.#bottom.isAsking) return false;
+    const left = Promise.withResolvers<false>();
+    const diff: OpenDiff = { isQuestion: false, leave: () => left.resolve(false) };
+    this.#diff = diff;
+    try {
+      const read = await Promise.race([readDiff(range), left.promise]);
+      if (!read) return false;
+      Object.assign(diff, { view: new DiffView(title, read, this.#theme), isQuestion: question !== undefined });
+      this.#parts.tui.requestRender();
+      return await (question ? this.#bottom.askYes(question) : left.promise);
+    } finally {
+      this.#diff = undefined;
+      this.#parts.tui.requestRender();
     }
   }
 
-  async #act(request: ThreadRequest): Promise<void> {
-    this.#answer = await perform(this.#session, this.#sources, request, { byModel: false }).catch((error: unknown) => ({
-      ok: false,
-      message: messageOf(error),
-    }));
-    this.#tui.requestRender();
+  #select(row: Row | undefined): void {
+    this.#selected = row;
+    this.#detail.show(row);
   }
 
-  #select(thread: Thread | undefined): void {
-    if (thread?.id !== this.#selected?.id) this.#view.follow();
-    this.#selected = thread;
-    if (thread?.transcript !== this.#transcript.path) this.#transcript = new PanelTranscript(thread?.transcript);
-    this.#transcript.refresh(() => this.#tui.requestRender());
-  }
-
-  #bottom(width: number): string {
+  #screen(bottom: Screen["bottom"]): Screen {
+    const { runtime } = this.#parts;
+    const { state } = runtime.store;
     const theme = this.#theme;
-    const thread = this.#selected;
-    if (this.#prompt) {
-      const { label, input } = this.#prompt;
-      if (input) input.focused = this.focused;
-      return ` ${theme.fg("accent", label)}${input?.render(Math.max(4, width - label.length - 2))[0] ?? ""}`;
-    }
-    if (this.#answer)
-      return ` ${theme.fg(this.#answer.ok ? "muted" : "error", plainLine(this.#answer.message.split("\n", 1)[0] ?? ""))}`;
-    const mergeable = thread && hasUnmergedWork(this.#sources.store.state, thread) ? ["m merge"] : [];
-    const controls =
-      thread && isOpen(thread)
-        ? [thread.question ? "s answer" : "s steer", thread.stop ? "k kill" : "k stop"]
-        : ["r resume", "c close", ...mergeable];
-    const moving = this.#zoomed ? ["esc back", "↑↓ scroll"] : ["esc close", "↑↓ select", "enter zoom"];
-    const hints = [
-      ...moving,
-      ...(thread
-        ? [...controls, "t thinking", "o details", this.#view.isFollowing ? "pgup scroll" : "end follow"]
-        : []),
-    ];
-    const fitting = hints.filter((_hint, index) => hints.slice(0, index + 1).join("  ").length < width);
-    return ` ${fitting.map((hint) => hint.replace(/^(\S+) (.*)/, (_all, key, what) => `${theme.fg("muted", key)} ${theme.fg("dim", what)}`)).join("  ")}`;
+    const threads = this.#rows.flatMap((row) => (row.kind === "thread" ? [row.thread] : []));
+    const data = {
+      state,
+      sections: this.#sections,
+      selected: this.#selected,
+      cardOf: (thread: Thread) => cardOf(runtime, thread),
+    };
+    const list = {
+      pane: (width: number, height: number) => listLines(data, theme, width, height),
+      rows: listLength(this.#sections),
+      maxWidth: 56,
+    };
+    const cost = state.goal ? runtime.store.spend().cost : threads.reduce((sum, { usage }) => sum + usage.cost, 0);
+    return {
+      title: `${theme.bold(theme.fg("accent", this.#mode === "help" ? "Keys" : "Weft"))}  ${countsLine(threads, theme)}`,
+      corner: () => theme.fg("text", formatCost(cost)),
+      list: this.#mode === "list" && this.#selected ? list : undefined,
+      detail: (width, height) =>
+        this.#mode === "help" ? paddedPane(helpLines(theme), width) : this.#detail.render(width, height),
+      prefers: "list",
+      bottom,
+    };
+  }
+
+  #hints(): string[] {
+    const row = this.#selected;
+    if (this.#diff)
+      return [...(this.#diff.isQuestion ? [] : ["esc back"]), ...(this.#diff.view?.hints ?? ["… reading the diff"])];
+    if (this.#bottom.isAsking) return [];
+    if (this.#mode === "help") return ["esc back"];
+    const ofTranscript =
+      row?.kind === "thread"
+        ? ["t thinking", "o details", this.#detail.isFollowing ? "pgup scroll" : "end follow"]
+        : [];
+    const moving = this.#mode === "zoom" ? ["↑↓ scroll"] : ["↑↓ select", "enter zoom", "tab next section"];
+    const actions = row ? hintsFor(row, this.#parts.runtime.store.state) : [];
+    return [this.#mode === "zoom" ? "esc back" : "esc close", ...actions, ...moving, ...ofTranscript, "? help"];
   }
 }

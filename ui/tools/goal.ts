@@ -1,6 +1,7 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { lazy } from "../../effects/os/lazy.ts";
+import type { Uses } from "../../effects/session/session.ts";
+import { offersThreads } from "../../effects/session/session.ts";
 import type { Parts } from "./goal-update.ts";
 
 export const loadGoalUpdate = lazy(() => import("./goal-update.ts"));
@@ -17,14 +18,22 @@ working: saves your notes (done, left, failed; a - [ ] checklist), kept through 
 waiting: ends your turn and waits for free; never sleep or poll.
 blocked: only the user can help. paused: the user asked.`;
 
-/** Declares `goal_update` for the whole session. Adding it when a goal starts would void the provider's cache. */
-export function registerGoalTool(pi: ExtensionAPI, name: string, load: () => Promise<Parts>): void {
+/**
+ * Declares `goal_update` for the whole session, since adding it when a goal starts would void the provider's cache.
+ * Only whoever has turned off all else that Weft adds to a request gets it with their first goal.
+ */
+export function registerGoalTool(
+  { pi, settings }: Uses<"pi" | "settings">,
+  name: string,
+  load: () => Promise<Parts>,
+): void {
   pi.registerTool({
     name,
     label: "goal",
     description: DESCRIPTION,
     parameters: PARAMETERS,
     exposure: "model-only",
+    defaultActive: offersThreads(settings) || settings.concise || settings.question,
     // Its siblings must have finished before their work is verified.
     executionMode: "sequential",
     execute: async (_id, request, signal) => (await loadGoalUpdate()).updateGoal(await load(), request, signal),

@@ -36,7 +36,7 @@ export interface ThreadDetails extends Partial<Receipt>, CallMarks {
 }
 
 /** `code` is a stable word for scripts. */
-interface Answer {
+export interface Answer {
   ok: boolean;
   code: string;
   message: string;

@@ -23,10 +23,15 @@ export async function changedFiles({ store, from, to }: Range): Promise<ChangedF
   }));
 }
 
-export function totalsOf(files: ReadonlyArray<{ added: number; removed: number }>): string {
-  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
-  return `${plural(files.length, "file")}, ${formatLines({ added: sum("added"), removed: sum("removed") })}`;
+type Counts = Pick<ChangedFile, "added" | "removed">;
+
+export function sumOf(files: readonly Counts[]): Counts {
+  const sum = (key: keyof Counts): number => files.reduce((total, file) => total + file[key], 0);
+  return { added: sum("added"), removed: sum("removed") };
 }
+
+export const totalsOf = (files: readonly Counts[]): string =>
+  `${plural(files.length, "file")}, ${formatLines(sumOf(files))}`;
 
 /** The files with their line counts, and then the patch from `offset` on, as far as `maxChars` allow. */
 export async function diffText(

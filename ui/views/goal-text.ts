@@ -22,7 +22,8 @@ function goalState({ status, phase, wait, retryAt = 0 }: Goal, now: number): str
   return phase ? PHASES[phase] : status;
 }
 
-function spendText({ options: { limits } }: Goal, spend: Spend): string {
+/** What it has spent, against each limit. */
+export function spendParts({ options: { limits } }: Goal, spend: Spend): string[] {
   const part = (key: keyof Spend, unit: string): string => {
     const { format } = GOAL_LIMITS[key];
     return `${format(spend[key])}${limits[key] === undefined ? "" : ` of ${format(limits[key])}`}${unit}`;
@@ -32,7 +33,7 @@ function spendText({ options: { limits } }: Goal, spend: Spend): string {
     part("timeMs", " active"),
     part("tokens", " tokens"),
     part("cost", ""),
-  ].join(" · ");
+  ];
 }
 
 export const editList = ({ edits = [], editCount }: { edits?: readonly CheckEdit[]; editCount: number }): string =>
@@ -67,7 +68,7 @@ export function goalSummary(store: Store, goal: Goal, objectiveChars: number): s
     goal.reason && `Reason: ${goal.reason}`,
     goal.status === "complete" && `Evidence: ${goal.evidence}`,
     grounds && `Verified: ${grounds}`,
-    `Spent: ${spendText(goal, store.spend())}`,
+    `Spent: ${spendParts(goal, store.spend()).join(" · ")}`,
     ...summarizeOptions(goal.options),
     store.readOnly,
   ];
@@ -75,12 +76,22 @@ export function goalSummary(store: Store, goal: Goal, objectiveChars: number): s
   return `Goal: ${state}\n${indented(lines.filter(Boolean).join("\n"))}`;
 }
 
+/** A text with more lines than this may not fit a screen. */
+const SCREEN_LINES = 16;
+const SHORT_OBJECTIVE_CHARS = 400;
+
+/** All about the goal. If that is long, its state comes last, where it stays on the screen. */
 export function goalView(sources: ThreadSources, goal: Goal): string {
+  const { title, notes } = goal;
   const threads = [...sources.store.state.threads.values()].filter((thread) => thread.goalId === goal.id);
   const lines = threads.slice(-20).map((thread) => indented(threadLine(sources, thread)));
-  return [
-    goalSummary(sources.store, goal, goal.title.length),
-    ...(goal.notes ? [`Notes\n${indented(goal.notes)}`] : []),
+  const isLong = title.length > SHORT_OBJECTIVE_CHARS || title.split("\n").length > 4;
+  const rest = [
+    ...(isLong ? [`Objective\n${indented(title)}`] : []),
+    ...(notes ? [`Notes\n${indented(notes)}`] : []),
     ...(lines.length > 0 ? [`Threads (${threads.length})`, ...lines] : []),
-  ].join("\n");
+  ];
+  const summary = goalSummary(sources.store, { ...goal, title: isLong ? oneLine(title, 160) : title }, title.length);
+  const fits = !isLong && [summary, ...rest].join("\n").split("\n").length <= SCREEN_LINES;
+  return (fits ? [summary, ...rest] : [...rest, summary]).join("\n");
 }

@@ -8,7 +8,16 @@ import type { Store } from "../../effects/log/store.ts";
 import type { Goal, State, Thread } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import { activatesGoal, stopsGoal } from "../../reducers/goal/events.ts";
-import { clip, formatCost, formatLines, formatTokens, indented, plural, shownPath } from "../../reducers/text.ts";
+import {
+  clip,
+  formatCost,
+  formatLines,
+  formatTokens,
+  indented,
+  oneLine,
+  plural,
+  shownPath,
+} from "../../reducers/text.ts";
 import { changedFiles, totalsOf } from "./changes-text.ts";
 import { editList, goalSummary } from "./goal-text.ts";
 import { nextSteps, unmergedLines } from "./next-steps.ts";
@@ -137,7 +146,7 @@ export async function logText(
       ["Timeline", timeline(branch, state)],
       [`Threads: ${threads.length}, for ${threadCost}${latest}`, costs(threads, events)],
     ),
-    ...(goal ? [goalSummary(store, goal, 400)] : []),
+    ...(goal ? [goalSummary(store, { ...goal, title: oneLine(goal.title, 400) }, 400)] : []),
     ...text(
       ["Notes", goal?.notes ? [goal.notes] : []],
       ["The model's last words", goal ? lastWords(branch, goal) : []],

@@ -1,7 +1,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { type Component, parseKey, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { withoutControls } from "../../effects/os/text.ts";
-import { fit, plainLine } from "./lines.ts";
+import { fit, plainLine, scrollOf } from "./lines.ts";
 
 /** Its own frame, and the widget and footer around it. */
 const OTHER_ROWS = 9;
@@ -38,18 +38,11 @@ export class LongConfirm implements Component {
   handleInput(data: string): void {
     const key = parseKey(data) ?? "";
     const page = this.#height();
-    const moves: Record<string, number> = {
-      up: -1,
-      down: 1,
-      pageUp: -page,
-      pageDown: page,
-      space: page,
-      enter: page,
-      home: -Infinity,
-      end: Infinity,
-    };
     if (["y", "n", "escape", "ctrl+c"].includes(key)) this.#close(key === "y");
-    this.#top = Math.max(0, Math.min(this.#top + (moves[key] ?? 0), (this.#wrapped?.lines.length ?? 0) - page));
+    this.#top = Math.max(
+      0,
+      Math.min(this.#top + scrollOf(key === "enter" ? "space" : key, page), (this.#wrapped?.lines.length ?? 0) - page),
+    );
   }
 
   render(width: number): string[] {

@@ -5,12 +5,12 @@ import { GOAL_LIMITS } from "../../reducers/goal/options.ts";
 import { SPEND_KEYS, type Spend } from "../../reducers/usage.ts";
 
 const AFTER_PAUSE: Partial<Record<PauseCause, string>> = {
-  overrun: "See to the cause above, then /goal resume.",
-  error: "Fix the error above, then /goal resume.",
+  overrun: "See to the cause, then /goal resume.",
+  error: "Fix the error, then /goal resume.",
   stall: "Say what to try next, or sharpen the objective with /goal edit. Then /goal resume.",
 };
 
-function forGoal(state: State, goal: Goal, spend: Spend): string {
+export function nextForGoal(state: State, goal: Goal, spend: Spend): string {
   switch (goal.status) {
     case "active":
       return "Nothing: the goal is at work. /goal pause stops it.";
@@ -30,7 +30,7 @@ function forGoal(state: State, goal: Goal, spend: Spend): string {
       return "Remove the blocker, then /goal resume.";
     case "complete":
       return unmergedThreads(state).length > 0
-        ? "The goal is complete, but the unmerged work above is not in the checkout."
+        ? "The goal is complete, but its unmerged work is not in the checkout."
         : "Look over the changes with /weft diff; the goal needs nothing more.";
   }
 }
@@ -45,7 +45,7 @@ export function nextSteps(state: State, spend: Spend): string[] {
       .map(({ name }) => step(name));
   const comesBackWithGoal = (thread: Thread): boolean => thread.goalId !== undefined && thread.goalId === goal?.id;
   return [
-    ...(goal ? [forGoal(state, goal, spend)] : []),
+    ...(goal ? [nextForGoal(state, goal, spend)] : []),
     ...each(
       ({ question }) => question !== undefined,
       (name) => `Answer ${name}: /subagents steer ${name} <answer>`,

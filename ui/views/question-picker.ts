@@ -6,10 +6,11 @@ import {
   getKeybindings,
   Input,
   matchesKey,
+  type TuiMouseEvent,
+  type TuiMouseEventResult,
   wrapTextWithAnsi,
 } from "@earendil-works/pi-tui";
-import { fit, plainBlock, plainLine } from "./lines.ts";
-import { markdownLines } from "./thread-card.ts";
+import { fit, markdownLines, plainBlock, plainLine } from "./lines.ts";
 
 export interface Question {
   question: string;
@@ -36,6 +37,7 @@ export class QuestionPicker implements Component, Focusable {
   #selected = 0;
   #isWriting = false;
   #stepsBack = 0;
+  #preview = { top: 0, rows: 0, total: 0 };
 
   constructor(
     question: Question,
@@ -61,17 +63,24 @@ export class QuestionPicker implements Component, Focusable {
     else if (keys.matches(data, "tui.select.confirm")) this.#confirm();
     else if (matchesKey(data, "tab")) this.#isWriting = !this.#isWriting;
     else if (step && this.#isWriting) this.#recall(-step);
-    else if (step) this.#selected = (this.#selected + step + rows) % rows;
+    else if (step) this.#select((this.#selected + step + rows) % rows);
+    else if (matchesKey(data, "pageUp")) this.#scroll(-this.#preview.rows);
+    else if (matchesKey(data, "pageDown")) this.#scroll(this.#preview.rows);
     else {
       this.#input.handleInput(data);
-      this.#selected = 0;
+      this.#select(0);
     }
+  }
+
+  handleMouse({ wheelDelta }: TuiMouseEvent): TuiMouseEventResult | undefined {
+    if (wheelDelta) this.#scroll(wheelDelta);
+    return wheelDelta ? { handled: true, render: true } : undefined;
   }
 
   render(width: number): string[] {
     const theme = this.#theme;
     // The conversation above stays in view, since the answer may depend on it.
-    const height = Math.max(5, Math.floor(this.#terminalRows() * 0.7));
+    const height = Math.max(5, Math.floor(this.#terminalRows() * 0.7), Math.min(this.#terminalRows() - 5, 22));
     const rule = theme.fg("borderMuted", "─".repeat(width));
     const asked = wrapTextWithAnsi(plainBlock(this.#question.question), Math.max(2, width - 2)).map(
       (line) => ` ${theme.bold(line)}`,
@@ -86,6 +95,16 @@ export class QuestionPicker implements Component, Focusable {
       : " ↑↓ move · enter choose · tab own answer · esc cancel";
     const body = this.#isWriting ? [] : this.#optionLines(width, Math.max(1, height - title.length - 3));
     return [rule, ...title, ...body, input, theme.fg("dim", hint)].map((line) => fit(line, width));
+  }
+
+  #select(index: number): void {
+    this.#selected = index;
+    this.#preview.top = 0;
+  }
+
+  #scroll(by: number): void {
+    const { top, rows, total } = this.#preview;
+    this.#preview.top = Math.max(0, Math.min(top + by, total - rows));
   }
 
   #matches(): Option[] {
@@ -108,12 +127,19 @@ export class QuestionPicker implements Component, Focusable {
         ? ` ${theme.fg("accent", `› ${label}`)}  ${description}`
         : `   ${theme.fg(option ? "text" : "muted", label)}  ${description}`;
     });
-    const list = rows.slice(Math.max(0, this.#selected - height + 1)).slice(0, height);
     const preview = matches[this.#selected]?.preview;
-    const previewLines = preview
-      ? ["", ...markdownLines(preview, width - 5).map((line) => `   ${theme.fg("borderMuted", "│")} ${line}`), ""]
-      : [];
-    return [...list, ...limited(previewLines, height - list.length)];
+    const lines = preview ? markdownLines(preview, width - 5) : [];
+    // A long list gives way to the preview, and scrolls.
+    const listed = Math.min(height, Math.max(3, height - Math.min(lines.length + 1, Math.ceil(height * 0.6))));
+    const list = rows.slice(Math.max(0, this.#selected - listed + 1)).slice(0, listed);
+    const room = height - list.length - 1;
+    if (room < 1 || lines.length === 0) return list;
+    this.#preview = { top: this.#preview.top, rows: room, total: lines.length };
+    this.#scroll(0);
+    const { top } = this.#preview;
+    const shown = lines.slice(top, top + room).map((line) => `   ${theme.fg("borderMuted", "│")} ${line}`);
+    const place = `   pgup/pgdn scroll · lines ${top + 1}-${top + shown.length} of ${lines.length}`;
+    return [...list, ...shown, lines.length > room ? theme.fg("dim", place) : ""];
   }
 
   #back(): void {

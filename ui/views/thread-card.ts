@@ -1,9 +1,8 @@
-import { getMarkdownTheme, type Theme, type ThemeColor } from "@earendil-works/pi-coding-agent";
-import { Markdown } from "@earendil-works/pi-tui";
+import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import type { Progress } from "../../effects/child/protocol.ts";
 import type { Thread } from "../../machines/state.ts";
 import { formatCost, formatDuration, formatTokens, plural } from "../../reducers/text.ts";
-import { gist, plainBlock, plainLine, spread } from "./lines.ts";
+import { firstLines, gist, lastLines, markdownLines, plainLine } from "./lines.ts";
 
 /** What every view of a thread is drawn from. */
 export interface ThreadCard {
@@ -27,11 +26,13 @@ const LOOKS = {
   closed: ["·", "dim", "closed"],
 } as const;
 
-export function lookOf({ status, phase }: Pick<Thread, "status" | "phase">): {
+export interface Look {
   sign: string;
   color: ThemeColor;
   word: string;
-} {
+}
+
+export function lookOf({ status, phase }: Pick<Thread, "status" | "phase">): Look {
   const [sign, color, word] = LOOKS[status === "active" ? (phase ?? "working") : status];
   return { sign, color, word };
 }
@@ -39,14 +40,19 @@ export function lookOf({ status, phase }: Pick<Thread, "status" | "phase">): {
 export const figuresOf = ({ thread, workedMs }: ThreadCard): string[] => [
   formatDuration(workedMs),
   plural(thread.turns, "turn"),
-  `${formatTokens(thread.usage.tokens)} tokens`,
+  `${formatTokens(thread.usage.tokens - thread.outputTokens)} in, ${formatTokens(thread.outputTokens)} out`,
   formatCost(thread.usage.cost),
 ];
 
-export const modelOf = ({ spec }: Thread): string => plainLine(spec.model.slice(spec.model.indexOf("/") + 1), 40);
+export const modelOf = ({ spec }: Thread): string =>
+  `${plainLine(spec.model.slice(spec.model.indexOf("/") + 1), 40)}${spec.thinking === "off" ? "" : ` ${spec.thinking}`}`;
 
-export const markdownLines = (text: string, width: number, paddingX = 0): readonly string[] =>
-  new Markdown(plainBlock(text), paddingX, 0, getMarkdownTheme()).render(Math.max(width, 2 * paddingX + 2));
+/** Its role, unless its name says that already. */
+export const roleOf = ({ name, spec: { role } }: Thread): string =>
+  role && !name.startsWith(role) ? plainLine(role, 16) : "";
+
+export const contextOf = ({ thread, progress }: ThreadCard): string =>
+  thread.status === "active" && progress?.contextUsed ? `${Math.ceil(100 * progress.contextUsed)}% ctx` : "";
 
 /** How many threads are in each state, as in "● 3 running  ✓ 2 done". */
 export function countsLine(threads: readonly Thread[], theme: Theme): string {
@@ -70,30 +76,41 @@ export function countsLine(threads: readonly Thread[], theme: Theme): string {
     .join("  ");
 }
 
-export function widgetLines(threads: readonly Thread[], hint: string, theme: Theme, width: number): string[] {
-  const cost = theme.fg("dim", formatCost(threads.reduce((sum, { usage }) => sum + usage.cost, 0)));
-  const line = ` ${theme.fg("text", "Threads")}  ${countsLine(threads, theme)}  ${cost}`;
-  return [width >= 80 ? spread(line, `${theme.fg("dim", hint)} `, width) : line];
-}
+const SHOWN_REPORT_LINES = 8;
+const SHOWN_OUTPUT_LINES = 4;
+
+const titleOf = ({ name }: Thread, { sign, color, word }: Look, facts: string[], theme: Theme): string =>
+  `${theme.fg(color, sign)} ${theme.fg("text", plainLine(name))} ${theme.fg(color, word)}  ${theme.fg("dim", facts.join(" · "))}`;
+
+/** An open thread in a row that will never be drawn again, and so says only what stays true. */
+export const spawnedLines = (thread: Thread, theme: Theme): string[] => [
+  titleOf(thread, { sign: "▸", color: "accent", word: "spawned" }, [modelOf(thread)], theme),
+  `  ${theme.fg("muted", gist(thread.task))}`,
+];
 
 /** One thread in a tool row: a line of facts, and below it the latest or, expanded, everything. */
 export function cardLines(card: ThreadCard, detail: "line" | "latest" | "all", theme: Theme, width: number): string[] {
   const { thread, progress, doing } = card;
-  const { sign, color, word } = lookOf(thread);
   const facts = thread.startedAt === undefined ? [modelOf(thread)] : [modelOf(thread), ...figuresOf(card)];
-  const title = `${theme.fg(color, sign)} ${theme.fg("text", plainLine(thread.name))} ${theme.fg(color, word)}  ${theme.fg("dim", facts.join(" · "))}`;
+  const title = titleOf(thread, lookOf(thread), facts, theme);
   const below = (text: string, tone: ThemeColor): string[] => (text ? [`  ${theme.fg(tone, plainLine(text))}`] : []);
   const said = thread.report?.text || progress?.text || "";
   if (detail === "line") return [title, ...below(doing || gist(said), "muted")];
   const calls = (progress?.calls ?? []).slice(detail === "all" ? 0 : -2).flatMap((call) => below(`› ${call}`, "dim"));
-  const status = doing === progress?.activity ? [] : below(doing, "muted");
-  if (detail === "latest") return [title, ...calls, ...status, ...below(gist(said), "muted")];
+  const output = lastLines(thread.status === "active" ? (progress?.output ?? "") : "", SHOWN_OUTPUT_LINES);
+  const latest = [
+    ...calls,
+    ...output.map((line) => `    ${theme.fg("toolOutput", line)}`),
+    ...(doing === progress?.activity ? [] : below(doing, "muted")),
+  ];
+  if (detail === "latest" && !thread.report?.text) return [title, ...latest, ...below(gist(said), "muted")];
+  const words = said ? markdownLines(said, width, 2) : [];
+  if (detail === "latest") return [title, ...latest, ...firstLines(words, SHOWN_REPORT_LINES, theme, "  ")];
   return [
     title,
     ...below(`Task: ${thread.task}`, "dim"),
     ...below(thread.remarks.join(" "), "warning"),
-    ...calls,
-    ...status,
-    ...(said ? markdownLines(said, width, 2) : []),
+    ...latest,
+    ...words,
   ];
 }

@@ -40,7 +40,7 @@ export function doing({ store, monitor }: ThreadSources, thread: Thread, now: nu
   if (thread.stop) return progress?.activity ? `stopping after ${progress.activity}` : "stopping";
   if (thread.question) return `asks: ${thread.question.text}`;
   if (thread.backOff) return `retries in ${formatDuration(thread.backOff.until - now)}: ${thread.backOff.cause}`;
-  return progress?.activity || thread.note || (progress?.streaming ? "writing" : "thinking");
+  return progress?.activity || thread.note || (progress?.streaming ? "replying" : "thinking");
 }
 
 const usageText = (thread: Thread, now: number): string =>

@@ -10,15 +10,20 @@ import {
   createWriteToolDefinition,
   type FileEntry,
   ToolExecutionComponent,
+  type ToolRenderers,
   UserMessageComponent,
 } from "@earendil-works/pi-coding-agent";
 import type { Component, TUI } from "@earendil-works/pi-tui";
-import { plainBlock } from "../lines.ts";
+import { describeCall } from "../../../effects/log/calls.ts";
+import { withFailureMark } from "../failure-mark.ts";
+import { firstLines, plainBlock, view, wrapped } from "../lines.ts";
+import { spokenLines, unquoted } from "../spoken.ts";
 
 export type Item =
   | { kind: "user"; text: string }
   | { kind: "assistant"; message: AssistantMessage }
-  | { kind: "call"; call: ToolCall; result?: ToolResultMessage };
+  /** `output` is what it has printed while it runs. */
+  | { kind: "call"; call: ToolCall; result?: ToolResultMessage; output?: string };
 
 export interface Display {
   thinking: boolean;
@@ -62,8 +67,20 @@ const harmless = <Value>(value: Value): Value =>
     JSON.stringify(value, (_key, inner: unknown) => (typeof inner === "string" ? plainBlock(inner) : inner)),
   ) as Value;
 
+const COLLAPSED_LINES = 6;
+
+/** Pi would show another tool's arguments as JSON. */
+const otherRows = (name: string): ToolRenderers => ({
+  renderCall: (args, theme) =>
+    view((width) => wrapped(describeCall(name, Object(args)), width).map((line) => theme.fg("toolTitle", line))),
+  renderResult: ({ content }, { expanded }, theme) =>
+    view((width) =>
+      firstLines(spokenLines(contentText(content), theme, width), expanded ? Infinity : COLLAPSED_LINES, theme),
+    ),
+});
+
 function componentOf(item: Item, display: Display, tui: TUI, cwd: string): Component {
-  if (item.kind === "user") return new UserMessageComponent(item.text);
+  if (item.kind === "user") return new UserMessageComponent(unquoted(item.text));
   if (item.kind === "assistant")
     return new AssistantMessageComponent(item.message, !display.thinking, undefined, "thinking (t shows it)");
   const { name, id, arguments: input } = item.call;
@@ -72,11 +89,13 @@ function componentOf(item: Item, display: Display, tui: TUI, cwd: string): Compo
     id,
     input,
     { showImages: false },
-    BUILT_IN.get(name)?.(cwd),
+    withFailureMark(BUILT_IN.get(name)?.(cwd) ?? otherRows(name), () => true),
     tui,
     cwd,
   );
   if (item.result) component.updateResult(item.result);
+  else if (item.output)
+    component.updateResult({ content: [{ type: "text", text: item.output }], isError: false }, true);
   component.setExpanded(display.toolDetails);
   return component;
 }
