@@ -52,8 +52,8 @@ function busyPanel() {
     await terminal.shows("ACTIVE");
     terminal.press("tab", "tab");
     await terminal.shows("output 2499");
-    terminal.press("s");
-    await terminal.shows("Steer");
+    terminal.press("r");
+    await terminal.shows("Resume");
     const keys = [];
     for (let count = 1; count <= 80; count++) {
       await sleep(60);
