@@ -5,16 +5,16 @@ import type { Fault } from "./decision.ts";
 const TRUSTED_FAILURES = 3;
 
 /**
- * When to ask again after this many failures in a row, of which the first was at `since`.
+ * When to ask again after this many failures in a row, of which the first was at `since` and `tries` were of this kind.
  * It is `undefined` once the outage has gone on for too long.
  */
 export function retryTime(
   { kind, retryAfterMs }: Fault,
-  { failures, since, firstMs }: { failures: number; since: number; firstMs: number },
+  { failures, tries, since, firstMs }: { failures: number; tries: number; since: number; firstMs: number },
   now: number,
 ): number | undefined {
   const doubled = (times: number): number => Math.min(firstMs * 2 ** (times - 1), LIMITS.backOffMaxMs);
-  if (kind === "malformed") return failures <= LIMITS.malformedRetries ? now + Math.min(firstMs, 1000) : undefined;
+  if (kind === "malformed") return tries <= LIMITS.malformedRetries ? now + Math.min(firstMs, 1000) : undefined;
   if (kind !== "rateLimit" && kind !== "transient") return undefined;
   const floorMs = failures > TRUSTED_FAILURES ? doubled(failures - TRUSTED_FAILURES) : 0;
   const until = now + (retryAfterMs === undefined ? doubled(failures) : Math.max(retryAfterMs, floorMs));

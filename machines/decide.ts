@@ -2,6 +2,8 @@ import { type CheckpointCommand, decideCheckpoint } from "./checkpoint/decide.ts
 import type { Decision, DecisionContext } from "./decision.ts";
 import { decideGoal, type GoalCommand } from "./goal/decide.ts";
 import { type ClaimCommand, decideClaim } from "./goal/decide-claim.ts";
+import type { TrialCommand } from "./goal/decide-trial.ts";
+import { decideTrial } from "./goal/decide-trial.ts";
 import { decideTurn, type TurnCommand } from "./goal/decide-turn.ts";
 import type { VerificationCommand } from "./goal/decide-verification.ts";
 import { decideVerification } from "./goal/decide-verification.ts";
@@ -15,6 +17,7 @@ export type Command =
   | GoalCommand
   | TurnCommand
   | ClaimCommand
+  | TrialCommand
   | VerificationCommand
   | ThreadCommand
   | LaunchCommand
@@ -42,6 +45,8 @@ export function decide(state: State, command: Command, context: DecisionContext)
       return decideTurn(state, command, context);
     case "claim":
       return decideClaim(state, command, context);
+    case "endTrial":
+      return decideTrial(state, command, context);
     case "endCheck":
     case "startReview":
     case "endReview":

@@ -20,6 +20,7 @@ export interface Policy {
   maxQueued: number;
   stopGraceMs: number;
   maxReportChars: number;
+  plateauTrials: number;
   /** How a thread retries a passing provider error. */
   retry: { maxRetries: number; baseDelayMs: number };
 }

@@ -5,6 +5,7 @@ import { isGoalEvent, isThreadEvent, isWorktreeEvent, type WeftEvent } from "../
 import type { Fact } from "../reducers/fact.ts";
 import type { GoalEvent } from "../reducers/goal/events.ts";
 import { hearUser, reduceGoal, startGoal } from "../reducers/goal/reduce.ts";
+import { rebased } from "../reducers/goal/score.ts";
 import type { ThreadEvent } from "../reducers/thread/events.ts";
 import { chargeThread, reduceThread, spawnThread } from "../reducers/thread/reduce.ts";
 import type { WorktreeEvent } from "../reducers/worktree/events.ts";
@@ -121,7 +122,9 @@ function applyToRecord(draft: Draft, event: CheckpointEvent): boolean {
   draft.record = { ...reduceRecord(draft.record, draft.checkpoints, event), ...position };
   if (event.type === "checkpoint.taken" && event.files > 0 && draft.goal?.blocker)
     draft.goal = { ...draft.goal, blocker: undefined };
-  if (event.type === "checkpoint.undone") postForUndo(draft.outbox, event);
+  if (event.type !== "checkpoint.undone") return true;
+  postForUndo(draft.outbox, event);
+  if (draft.goal?.score) draft.goal = { ...draft.goal, score: rebased(draft.goal.score, draft.checkpoints.length - 1) };
   return true;
 }
 

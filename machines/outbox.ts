@@ -3,7 +3,8 @@
 
 import type { CheckpointEvent } from "../reducers/checkpoint/events.ts";
 import { activatesGoal, type GoalEvent } from "../reducers/goal/events.ts";
-import { nameList } from "../reducers/text.ts";
+import { trialText } from "../reducers/goal/score-text.ts";
+import { nameList, quoted } from "../reducers/text.ts";
 import type { ThreadEvent } from "../reducers/thread/events.ts";
 import { SPEND_KEYS } from "../reducers/usage.ts";
 import type { Goal, NoticeMessage, ObjectiveMessage, OutboxMessage, State, Thread, ThreadMessage } from "./state.ts";
@@ -49,6 +50,11 @@ export function postForGoal(outbox: Outbox, goal: Goal | undefined, event: GoalE
   const notice = (slot: string, about: NoticeMessage["about"], text: string): void =>
     post(outbox, { id: `${slot}#${event.at}`, kind: "notice", about, text });
   if (event.type === "goal.woke" && event.details) notice("wait", "wait", event.details);
+  const trial = event.type === "goal.trial_ended" && goal?.score?.trials.at(-1);
+  if (trial && goal?.score && goal.status === "active") {
+    const output = event.output ? `\n${quoted("output", event.output)}` : "";
+    notice(`trial ${trial.number}`, "trial", `${trialText(goal.score, trial)}${output}`);
+  }
   if (event.type === "goal.limit_neared") notice(event.limit, "limit", event.details);
   if (event.type === "goal.options_changed") {
     for (const slot of SPEND_KEYS) outbox.delete(slot);

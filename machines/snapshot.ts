@@ -1,4 +1,5 @@
 import type { CheckEdit } from "../reducers/goal/events.ts";
+import { bestOf, meanOf } from "../reducers/goal/score.ts";
 import type { Spend, Usage } from "../reducers/usage.ts";
 import type { Goal, State, Thread } from "./state.ts";
 
@@ -20,6 +21,8 @@ export interface Snapshot {
     waitUntil: number | null;
     /** As of the last passing check. `null` without one, and if the files were not recorded. */
     checkEdits: readonly CheckEdit[] | null;
+    /** `trials` is their number. */
+    score: { baseline: number; best: number; trials: number } | null;
   };
   threads: Array<Pick<Thread, "id" | "name" | "status" | "attempt"> & { phase: Thread["phase"] | null; usage: Usage }>;
   /** Why Weft cannot write to this session. Present only then. */
@@ -43,6 +46,9 @@ export function snapshotOf({ goal, threads }: State, { turns, ...usage }: Spend,
           notes: goal.notes ?? null,
           waitUntil: goal.wait?.until ?? null,
           checkEdits: (goal.lastCheck?.passed && goal.lastCheck.edits) || null,
+          score: goal.score
+            ? { baseline: meanOf(goal.score.baseline.runs), best: bestOf(goal.score), trials: goal.score.trials.length }
+            : null,
         }
       : null,
     threads: [...threads.values()].map(({ id, name, status, phase = null, attempt, usage }) => ({

@@ -31,11 +31,11 @@ export interface VerdictMessage {
   readonly text: string;
 }
 
-/** News of the goal itself: its wait is over, its options have changed, or a limit is near. */
+/** News of the goal itself: its wait is over, its options have changed, a limit is near, or a trial has its result. */
 export interface NoticeMessage {
   readonly id: string;
   readonly kind: "notice";
-  readonly about: "wait" | "options" | "limit";
+  readonly about: "wait" | "options" | "limit" | "trial";
   readonly text: string;
 }
 
@@ -132,6 +132,9 @@ export const unmergedThreads = (state: State): Thread[] => [
     ),
   ).values(),
 ];
+
+/** Whether nothing else may begin to write in the checkout. */
+export const isCheckoutTaken = (state: State): boolean => isUndoing(state) || state.goal?.phase === "measuring";
 
 export const isUndoing = ({ record }: State): boolean => record.tags.includes("undoing");
 

@@ -3,6 +3,7 @@ import type { Crash, Steer } from "../reducers/thread/reduce.ts";
 import type { Command } from "./decide.ts";
 import type { DecisionContext } from "./decision.ts";
 import { claimIdOf } from "./goal/decide-verification.ts";
+import { obstaclesToRestore } from "./goal/trials.ts";
 import {
   activeGoal,
   awaitsThreads,
@@ -19,7 +20,7 @@ import {
   worthWaiting,
 } from "./state.ts";
 import { launchIdOf, updateLaunch } from "./thread/decide-launch.ts";
-import { heldBy, limitedThreads, nextTry } from "./thread/rate-limits.ts";
+import { hasWayOut, heldBy, limitedThreads, nextTry } from "./thread/rate-limits.ts";
 import { mergesInTurn, needsLock, schedule } from "./thread/schedule.ts";
 import { emptyReport } from "./thread/stop.ts";
 import { goalTimers, type Timer, threadTimer } from "./timers.ts";
@@ -31,6 +32,8 @@ export interface DesiredState {
   force: boolean;
   /** Make no request: the provider is cooling down. */
   hold: boolean;
+  /** In place of the next request, end: it is to go on with another model. */
+  moveOn?: boolean;
   wrapUp: boolean;
   steers: readonly Steer[];
 }
@@ -49,6 +52,10 @@ export type Activity = { key: string } & (
   | { kind: "crash"; threadId: string; crash: Crash }
   /** Looks for edits to the check and to protected files, and runs the check. */
   | { kind: "check"; claimId: string; goal: Goal }
+  /** Judges the changes and takes them back if they lose, or if `isRestore` takes them back unjudged. */
+  | { kind: "trial"; goalId: string; start: number; isRestore: boolean }
+  /** Lets other Pi processes know that a goal is at work in the checkout. */
+  | { kind: "presence"; hasScore: boolean }
   /** Ends the wait when its time is up, or its command succeeds. */
   | { kind: "wait"; wait: Wait }
   /** Notices when Pi has been stopped or the machine asleep. */
@@ -92,8 +99,9 @@ function* forRunningThreads(state: State, { policy }: DecisionContext): Iterable
     const { stop, warned: wrapUp, steers } = thread;
     if (needsLock(thread)) yield writerLock(thread);
     if (thread.tags.includes("launched")) {
-      const hold = heldBy(state, limited, thread) !== undefined;
-      const desired = { stop: stop !== undefined, force: stop?.force ?? false, hold, wrapUp, steers };
+      const holder = heldBy(state, limited, thread);
+      const [hold, moveOn] = [holder !== undefined, holder !== undefined && hasWayOut(state, holder, thread)];
+      const desired = { stop: stop !== undefined, force: stop?.force ?? false, hold, moveOn, wrapUp, steers };
       yield { kind: "launch", key: `launch ${id}`, thread, desired };
     }
     if (stop && !stop.stuck) yield { kind: "stopWatch", key: `stop ${id}`, thread, at: stop.at + policy.stopGraceMs };
@@ -165,6 +173,16 @@ function* forReview(state: State, goal: Goal, claimId: string): Iterable<Activit
   }
 }
 
+function* forTrial(state: State, { id: goalId, tags }: Goal, start: number): Iterable<Activity> {
+  const { writers, hasMerge } = obstaclesToRestore(state);
+  const hung = writers.find(({ stop, phase }) => stop?.stuck || phase === "asking");
+  const problem = `The best was not put back, since ${hung?.name} has not stopped.`;
+  if (hung)
+    yield timer(goalId, { name: `trial ${start}`, at: 0, command: { type: "endTrial", goalId, start, problem } });
+  else if (writers.length === 0 && !hasMerge)
+    yield { kind: "trial", key: `trial ${goalId} ${start}`, goalId, start, isRestore: tags.includes("restoring") };
+}
+
 function* forGoal(state: State, context: DecisionContext): Iterable<Activity> {
   const goal = activeGoal(state);
   if (!goal) return;
@@ -172,7 +190,9 @@ function* forGoal(state: State, context: DecisionContext): Iterable<Activity> {
   yield* goalTimers(goal, context).map((due) => timer(goal.id, due));
   if (goal.tags.includes("checking")) yield { kind: "check", key: `check ${claimId}`, claimId, goal };
   if (goal.tags.includes("reviewing")) yield* forReview(state, goal, claimId);
-  const { wait } = goal;
+  const { id: goalId, wait, score } = goal;
+  yield { kind: "presence", key: `presence ${goalId}`, hasScore: score !== undefined };
+  if (score && goal.phase === "measuring") yield* forTrial(state, goal, score.starts);
   if (wait && goal.tags.includes("timed"))
     yield { kind: "wait", key: `wait ${goal.id} ${wait.since} ${wait.until}`, wait };
   if (goal.phase !== "backingOff" && (!wait || awaitsThreads(state, goal)))
@@ -213,6 +233,14 @@ export function commandOnError(activity: Activity, cause: string): Command | und
     }
     case "undo":
       return { type: "endUndo", end: { type: "checkpoint.undo_refused", reason: `Nothing was changed. ${cause}` } };
+    case "trial":
+      return {
+        type: "endTrial",
+        goalId: activity.goalId,
+        start: activity.start,
+        problem: `The trial failed: ${cause}`,
+      };
+    case "presence":
     case "record":
     case "cleanUp":
     case "timer":

@@ -9,6 +9,8 @@ export const LIMITS = {
   pinnedChars: 16_000,
   causeChars: 2_000,
   noteChars: 300,
+  ideaChars: 120,
+  listedTrials: 30,
   /** The most that is kept of one report; the log holds only its first page. */
   reportChars: 1_000_000,
   checkOutputChars: 8_000,

@@ -72,3 +72,14 @@ export function fairShare(sizes: readonly number[], budget: number): number {
   }
   return budget;
 }
+
+/** Rows of cells as lines, with each column as wide as its widest cell. */
+export function alignedRows(rows: ReadonlyArray<readonly string[]>): string[] {
+  const widths = rows[0]?.map((_cell, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}

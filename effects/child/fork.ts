@@ -30,7 +30,9 @@ export class Fork {
     const { cwd, ...sections } = system.sections ?? {};
     const folder: AgentMessage[] = cwd ? [{ role: "user", content: cwd, timestamp: 0 }] : [];
     const own = [...folder, ...messages.slice(index + 1)];
-    const isFirst = !own.some(({ role }) => role === "assistant");
+    const isFirst = !own.some(
+      (one) => one.role === "assistant" && one.stopReason !== "error" && one.stopReason !== "aborted",
+    );
     const prefix = this.#sharing ? "" : JSON.stringify([model.id, thinking, sections, system.toolsAdded, inherited]);
     const key = this.#sharing?.key ?? `fork-${hash("sha1", prefix)}`;
     const ownText = isFirst && own[0]?.role === "user" ? head(contentText(own[0].content), 200) : undefined;

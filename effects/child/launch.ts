@@ -71,6 +71,8 @@ export class ChildLaunch {
   #clues: Clues = {};
   #wrapUp: "no" | "due" | "said" = "no";
   #answered = 0;
+  #mustMoveOn = false;
+  #hasMovedOn = false;
   /** How long to hold the next request back, and what ends that early. */
   #delay: { ms: number; end: AbortController } | undefined;
   #missingTools: string[] | undefined;
@@ -91,14 +93,15 @@ export class ChildLaunch {
     this.update(launch.desired);
   }
 
-  update({ stop, hold, wrapUp, steers }: DesiredState): void {
+  update({ stop, hold, moveOn = false, wrapUp, steers }: DesiredState): void {
     if (stop) this.gate.stop("It was stopped.");
     else this.#steering.receive(steers);
     if (stop || wrapUp || steers.length > 0) this.#delay?.end.abort();
     if (steers.length > 0) this.#pacing.progressed();
     if (wrapUp && this.#wrapUp === "no") this.#wrapUp = "due";
-    if (!hold) this.#hold?.resolve();
-    this.#hold = hold ? (this.#hold ?? Promise.withResolvers()) : undefined;
+    this.#mustMoveOn = moveOn;
+    if (!hold || moveOn) this.#hold?.resolve();
+    this.#hold = hold && !moveOn ? (this.#hold ?? Promise.withResolvers()) : undefined;
   }
 
   /** The parent is gone. A reply or a tool in flight may finish; a wait for the parent never would. */
@@ -122,6 +125,7 @@ export class ChildLaunch {
       clues: this.#clues,
       responses: this.#answered,
       stoppedBecause: this.gate.closedBecause,
+      hasMovedOn: this.#hasMovedOn,
       crash: missing ?? crash,
       notes,
     });
@@ -139,6 +143,8 @@ export class ChildLaunch {
     } catch {
       // The parent still gets the outcome; only recovery after a crash needs these files.
     }
+    // After the outcome, so that siblings which wait for the cache first hear of a limit that this one has met.
+    setImmediate(() => this.#fork?.responseBegan());
     return outcome;
   }
 
@@ -199,8 +205,9 @@ export class ChildLaunch {
     adaptRequests(session, (options) => this.#withClues(this.gate.guards.adapt(this.#fork?.adapt(options) ?? options)));
     afterEachResponse(session, (message, results) => this.#afterTurn(message, results));
     beforeEachRequest(session, async (messages) => {
+      const shaped = (await this.#fork?.beforeRequest(messages, this.gate.stopped)) ?? messages;
       await this.#beforeRequest(session);
-      return withPinned((await this.#fork?.beforeRequest(messages, this.gate.stopped)) ?? messages, manager);
+      return withPinned(shaped, manager);
     });
     const silent = session.extensionRunner.getUIContext();
     await session.bindExtensions({
@@ -219,6 +226,8 @@ export class ChildLaunch {
     this.#delay = undefined;
     if (this.#last) await this.gate.guards.beforeRequest();
     await this.#hold?.promise;
+    this.#hasMovedOn ||= this.#mustMoveOn && !this.gate.closedBecause;
+    if (this.#hasMovedOn) this.gate.stop("Its model is at its limit.");
     this.#missingTools ??= this.#launch.tools.filter((tool) => !session.getActiveToolNames().includes(tool));
     if (this.#missingTools.length > 0) throw new Error("A tool is missing.");
     const cause = this.gate.closedBecause ?? this.#meter.spentLimit;
@@ -233,7 +242,8 @@ export class ChildLaunch {
 
   #observe(event: AgentSessionEvent): void {
     const { provider, id: model } = this.#launch.model;
-    if (event.type === "message_update" || event.type === "agent_end") this.#fork?.responseBegan();
+    if (event.type === "message_update") this.#fork?.responseBegan();
+    if (event.type === "compaction_end" && event.reason === "overflow") this.#clues.compaction = event.errorMessage;
     if (event.type === "message_update" && event.message.role === "assistant")
       this.#progress.spoke(event.message, true);
     else if (event.type === "tool_execution_update") this.#progress.callPrinted(event.toolCallId, event.partialResult);
@@ -253,6 +263,7 @@ export class ChildLaunch {
     const answered = stopReason !== "error" && stopReason !== "aborted";
     if (answered || usage.totalTokens > 0) this.#meter.charge({ provider, model, usage });
     if (answered) this.#answered++;
+    if (answered) this.#fork?.responseBegan();
     this.#last = message;
     this.#pacing.replied();
     this.#progress.spoke(message, false);

@@ -19,6 +19,8 @@ interface Ending {
   clues: Clues;
   responses: number;
   stoppedBecause: string | undefined;
+  /** It has stopped so as to go on with another model. */
+  hasMovedOn: boolean;
   crash: string | undefined;
   notes: string[] | undefined;
 }
@@ -26,7 +28,7 @@ interface Ending {
 /** Only a settled run with final text is done. Errors that it recovered from do not count. */
 export function outcomeOf(
   launch: Launch,
-  { builder, progress, last, clues, responses, stoppedBecause, crash, notes }: Ending,
+  { builder, progress, last, clues, responses, stoppedBecause, hasMovedOn, crash, notes }: Ending,
 ): Outcome {
   const whole = builder.report;
   const files = [...progress.files].slice(0, LIMITS.listedFiles).map((path) => relative(launch.cwd, path));
@@ -41,6 +43,13 @@ export function outcomeOf(
   const traced = (cause: string): Report => caused(progress.trace ? `${cause} Last calls: ${progress.trace}` : cause);
   if (builder.approved !== undefined) return { kind: "completed", report };
   if (!crash && last?.stopReason === "stop" && builder.final) return { kind: "completed", report };
+  if (stoppedBecause && hasMovedOn)
+    return {
+      kind: "faulted",
+      report: caused(stoppedBecause),
+      fault: { kind: "unavailable", message: stoppedBecause },
+      responses,
+    };
   if (stoppedBecause) return { kind: "stopped", report: caused(stoppedBecause) };
   if (crash) return { kind: "failed", report: traced(crash) };
   if (last?.stopReason === "error") {

@@ -100,10 +100,10 @@ export class Recorder {
     void this.checkpoint();
   }
 
-  /** Runs something of the goal's that may write anywhere. */
-  async during<Result>(work: () => Promise<Result>): Promise<Result> {
+  /** Runs something of the goal's that may write anywhere, or only to `paths`. */
+  async during<Result>(work: () => Promise<Result>, paths?: readonly string[]): Promise<Result> {
     const id = randomUUID();
-    await this.open(id, { by: "goal" });
+    if (this.isRecording) await this.#open(id, { by: "goal" }, paths);
     return work().finally(() => this.close(id));
   }
 
@@ -160,13 +160,13 @@ export class Recorder {
   }
 
   /** The files that a checkpoint would hold now and those that it would not, or why there can be none. */
-  listFiles(): Promise<{ recorded: string[]; unrecorded: string[] } | string> {
+  listFiles(): Promise<{ tree: string; recorded: string[]; unrecorded: string[] } | string> {
     return this.#inTurn(async () => {
       if (this.#off) return this.#off;
       const { scanner } = this;
       const { tree, unrecorded } = await scanner.scan(await this.exclusions());
       const recorded = nulSeparated(await scanner.store.git(["ls-tree", "-r", "-z", "--name-only", tree]));
-      return { recorded, unrecorded: [...unrecorded, ...(await scanner.ignored())] };
+      return { tree, recorded, unrecorded: [...unrecorded, ...(await scanner.ignored())] };
     }).catch((error: unknown) => `There can be none here: ${messageOf(error)}.`);
   }
 

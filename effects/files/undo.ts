@@ -2,7 +2,7 @@ import { checkUndo } from "../../machines/checkpoint/decide.ts";
 import { noCheckpoints } from "../../machines/checkpoint/find.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { isUndoing, type State } from "../../machines/state.ts";
-import type { UndoEnd } from "../../reducers/checkpoint/events.ts";
+import type { Author, UndoEnd } from "../../reducers/checkpoint/events.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import type { EventBody } from "../../reducers/event-schema.ts";
 import { formatLines, listed, nameList, shownPath } from "../../reducers/text.ts";
@@ -67,8 +67,13 @@ export async function undoAndWait(log: Store, { number, from, to }: UndoPlan): P
   return log.state.record.undo?.end ?? new Refusal("read_only", log.readOnly ?? "The undo was cut short.");
 }
 
-/** What the actor of an undo does. */
-export async function applyUndo(recorder: Recorder, from: string, to: string): Promise<EventBody<UndoEnd, never>> {
+/** What the actor of an undo does, and that of a trial. */
+export async function applyUndo(
+  recorder: Recorder,
+  from: string,
+  to: string,
+  by: Author = "undo",
+): Promise<EventBody<UndoEnd, never>> {
   const refused = (cause: string): EventBody<UndoEnd, never> => ({
     type: "checkpoint.undo_refused",
     reason: `Nothing was changed. ${cause}`,
@@ -78,7 +83,7 @@ export async function applyUndo(recorder: Recorder, from: string, to: string): P
   const holder = lock.tryAcquire("an undo");
   if (holder) return refused(`Another Pi is writing in the checkout: ${holder}.`);
   try {
-    const result = await recorder.apply(store, await store.changes(from, to), { by: "undo" });
+    const result = await recorder.apply(store, await store.changes(from, to), { by });
     if ("inTheWay" in result)
       return refused(`Files that Weft does not record are in the way: ${nameList(result.inTheWay)}. Move them first.`);
     const files = listed(result.applied.map(({ path }) => path));

@@ -1,4 +1,4 @@
-import { activeGoal, awaitsThreads } from "../../machines/state.ts";
+import { activeGoal, awaitsThreads, providerOf } from "../../machines/state.ts";
 import { limitedThreads } from "../../machines/thread/rate-limits.ts";
 import type { Store } from "../log/store.ts";
 import type { Uses } from "../session/session.ts";
@@ -12,7 +12,7 @@ const LEAST_SAVING = 0.05;
  * Pi warms an idle cache by the odds that a person comes back. A goal that sleeps is sure to,
  * so it is warmed for as long as the refreshes together cost less than one miss.
  */
-export function keepCacheWarm({ pi }: Uses<"pi">, store: Store): void {
+export function keepCacheWarm({ pi, ctx }: Uses<"pi" | "ctx">, store: Store): void {
   let refreshes = 0;
   let lastRequestAt = 0;
   pi.on("turn_start", () => {
@@ -27,7 +27,9 @@ export function keepCacheWarm({ pi }: Uses<"pi">, store: Store): void {
       wait && !wait.command && !awaitsThreads(store.state, goal) && wait.until - lastRequestAt > PI_WARMS_FOR_MS;
     const isAffordable = store.spend().cost + warmCost < (options.limits.cost ?? Number.POSITIVE_INFINITY);
     // A provider at its limit must be left alone.
-    const isLimited = goal.phase === "backingOff" || limitedThreads(store.state).length > 0;
+    const isLimited =
+      goal.phase === "backingOff" ||
+      limitedThreads(store.state).some((thread) => providerOf(thread) === ctx.model?.provider);
     const pays = missCost >= LEAST_SAVING && ++refreshes * warmCost < missCost;
     return { action: pays && isAffordable && !wakesTooLate && !isLimited ? "warm" : "stop" };
   });

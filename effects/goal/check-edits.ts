@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { CheckResult } from "../../machines/goal/decide-verification.ts";
+import { scoreCommandOf } from "../../machines/goal/trials.ts";
 import type { State } from "../../machines/state.ts";
 import type { CheckEdit } from "../../reducers/goal/events.ts";
 import type { GoalOptions } from "../../reducers/goal/options.ts";
@@ -8,9 +9,9 @@ import { nulSeparated } from "../files/git.ts";
 import { goalsChanges } from "../files/history.ts";
 import { gitPath } from "../files/paths.ts";
 import type { Recorder } from "../files/recorder.ts";
-import type { Entry, FileChange, FileStore } from "../files/store.ts";
+import type { Entry, FileChange } from "../files/store.ts";
 import { realPath } from "../os/paths.ts";
-import { configuresRunner, displacesRunner, isTestFile, partComparer, steersRun } from "./check-files.ts";
+import { configuresRunner, displacesRunner, isBenchmark, isTestFile, partComparer, steersRun } from "./check-files.ts";
 import { scriptsRunBy } from "./check-scripts.ts";
 import { protectedBy } from "./protect.ts";
 
@@ -22,8 +23,17 @@ const editOf = ({ path, before, after }: FileChange): CheckEdit => ({
   change: before ? (after ? "changed" : "deleted") : "added",
 });
 
+interface CheckFiles {
+  isConfig(path: string): boolean;
+  /** Whether all of an existing file is the check's. */
+  isWhole(path: string): boolean;
+  isEdit(change: FileChange): Promise<boolean>;
+}
+
 /** Tells the changes to a check's files from the others. `tree` has the files that it consisted of. */
-async function checkFilesTest(store: FileStore, tree: string, command: string, folder: string) {
+async function checkFilesTest(recorder: Recorder, tree: string, typed: string, folder: string): Promise<CheckFiles> {
+  const { store } = recorder.scanner;
+  const command = typed.replaceAll(`${recorder.root}/`, `${posix.relative(`/${folder}`, "/") || "."}/`);
   const show = async (object: string): Promise<string | undefined> => {
     const { status, output } = await store.run(["cat-file", "blob", object], { accept: [128], maxBytes: READ_BYTES });
     return status === 128 ? undefined : output.toString();
@@ -35,6 +45,7 @@ async function checkFilesTest(store: FileStore, tree: string, command: string, f
   const isConfig = (path: string): boolean => configuresRunner(path, programs);
   return {
     isConfig,
+    isWhole: (path) => files.has(path) || isConfig(path) || isTestFile(path),
     async isEdit({ path, before, after }: FileChange): Promise<boolean> {
       if (files.has(path) || isConfig(path) || (before ? isTestFile(path) : displacesRunner(path) || targets.has(path)))
         return true;
@@ -60,15 +71,7 @@ async function editsIn(
     ? (await store.changes(start, to)).filter(({ path }) => !isOwn.has(path))
     : [];
   const isProtected = protectedBy(protect ?? [], folder);
-  const check =
-    verify === undefined
-      ? undefined
-      : await checkFilesTest(
-          store,
-          from,
-          verify.replaceAll(`${recorder.root}/`, `${posix.relative(`/${folder}`, "/") || "."}/`),
-          folder,
-        );
+  const check = verify === undefined ? undefined : await checkFilesTest(recorder, from, verify, folder);
   const edits: CheckEdit[] = [];
   for (const change of [...own, ...doubtful])
     if ((!isOwn.has(change.path) && isProtected(change.path)) || (await check?.isEdit(change)))
@@ -90,4 +93,35 @@ export async function findEdits(
   if (!state.goal || state.checkpoints.length === 0) return {};
   const lost = { isRecordLost: true };
   return state.record.missed ? lost : editsIn(ctx, state, recorder, state.goal.options).catch(() => lost);
+}
+
+/** The files that a trial may not change: those of the score's command and of the check, as they are in `tree`, and protected ones. */
+export async function frozenFiles(
+  ctx: { cwd: string },
+  recorder: Recorder,
+  options: GoalOptions,
+  tree: string,
+): Promise<{
+  isNamed(path: string): boolean;
+  among(changes: readonly FileChange[]): Promise<string[]>;
+  hidden(): Promise<string[]>;
+}> {
+  const folder = gitPath(recorder.root, realPath(ctx.cwd));
+  const commands = [scoreCommandOf(options), options.verify].filter(Boolean).join("\n");
+  const files = await checkFilesTest(recorder, tree, commands, folder);
+  const isAllowed = protectedBy(options.allow ?? [], folder);
+  const isProtected = protectedBy(options.protect ?? [], folder);
+  return {
+    isNamed: (path) => isProtected(path) || (!isAllowed(path) && (files.isWhole(path) || isBenchmark(path))),
+    async among(changes) {
+      const found: string[] = [];
+      for (const change of changes) {
+        const { path, before } = change;
+        if (isProtected(path) || (!isAllowed(path) && ((before && isBenchmark(path)) || (await files.isEdit(change)))))
+          found.push(path);
+      }
+      return found;
+    },
+    hidden: async () => (await recorder.newlyIgnored()).filter((path) => files.isConfig(path) && !isAllowed(path)),
+  };
 }

@@ -20,6 +20,10 @@ const isProse = anywhere("{spec,specs}/**/*.md {README,NOTES}.md test[_-]plan.md
 export const isTestFile = (path: string): boolean =>
   (inTestFolder(path) || hasTestName(path) || isTestClass(path)) && !isProse(path);
 
+export const isBenchmark = anywhere(
+  "{bench,benches,benchmark,benchmarks}/** {bench,benchmark}{,[-_]*}.* *[._]{bench,benchmark}.*",
+);
+
 const isRunnerConfig =
   anywhere(`{jest,vitest,playwright,cypress,ava,karma,wdio}.{config,conf,setup,workspace}.* setupTests.*
   .mocharc* mocha.opts .{nyc,c8,tap}rc* jasmine.json .npmrc bunfig.toml __mocks__/** conftest.py pytest.{ini,toml} .pytest.{ini,toml}

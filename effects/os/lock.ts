@@ -25,11 +25,16 @@ export class Lock {
     if (this.#ticket) return undefined;
     const holder = this.holder();
     if (holder) return holder;
-    this.#ticket = `${identityOf(process.pid)}_${randomUUID()}`;
-    this.#write(this.#ticket, label);
+    this.join(label);
     const rival = this.holder();
     if (rival) this.release();
     return rival;
+  }
+
+  /** Holds it beside whoever else does. */
+  join(label: string): void {
+    this.#ticket ??= `${identityOf(process.pid)}_${randomUUID()}`;
+    this.#write(this.#ticket, label);
   }
 
   /** Keeps the lock held while that process lives, even after a release or the death of this one. */

@@ -1,10 +1,12 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { BoundaryResult, BoundaryState } from "@earendil-works/pi-coding-agent";
+import { contentText } from "@earendil-works/pi-ai";
+import type { BoundaryResult, BoundaryState, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { unreadObjective } from "../../machines/outbox.ts";
 import { activeGoal } from "../../machines/state.ts";
 import { summarizeCalls } from "../log/calls.ts";
 import type { Store } from "../log/store.ts";
 import { spreadTerminate } from "../pi/end-batch.ts";
+import { allowRecoveryAgain } from "../pi/live-session.ts";
 import { modelKey } from "../pi/models.ts";
 import type { Clues } from "../providers/fault.ts";
 import { errorEventOf, faultOf } from "../providers/fault.ts";
@@ -22,6 +24,8 @@ function withMessage(event: BoundaryState, outgoing: Outgoing | undefined, goOn:
   };
 }
 
+const currentModel = ({ model }: ExtensionContext): string | undefined => model && modelKey(model);
+
 export function piAgent({ pi, ctx, lifetime }: Uses<"pi" | "ctx" | "lifetime">): Agent {
   const send = lifetime.guard((outgoing: Outgoing) => {
     // Only a user message makes Pi write a new session to disk before the first request.
@@ -34,6 +38,7 @@ export function piAgent({ pi, ctx, lifetime }: Uses<"pi" | "ctx" | "lifetime">):
   return {
     headless: !ctx.hasUI,
     isIdle: () => ctx.isIdle(),
+    model: () => currentModel(ctx),
     abort: () => ctx.abort(),
     // Pi may call handlers before it returns, and the machine must have finished its step by then.
     wake: (outgoing) => queueMicrotask(() => send(outgoing)),
@@ -44,6 +49,7 @@ export function piAgent({ pi, ctx, lifetime }: Uses<"pi" | "ctx" | "lifetime">):
 export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: ParentLoop, goalTool: string): void {
   let lastResponse: AssistantMessage | undefined;
   let clues: Clues = {};
+  let askedModel: string | undefined;
   /** How many calls of the current response have asked to end the run. */
   let endingCalls = 0;
   let toolsSince: number | undefined;
@@ -62,6 +68,7 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
 
   pi.on("turn_start", () => {
     clues = {};
+    askedModel = currentModel(ctx);
     loop.beforeRequest();
   });
   pi.on("provider_stream_event", ({ data }) => {
@@ -69,6 +76,7 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
   });
   // Before its calls run, since one of them may wait for the threads that the outage holds back.
   pi.on("message_end", ({ message }) => {
+    if (message.role === "user") loop.send({ type: "userHeard" });
     const isAnswer = message.role === "assistant" && message.stopReason !== "error" && message.stopReason !== "aborted";
     if (isAnswer && store.state.goal?.outage) store.dispatch({ type: "recoverGoal", byAnswer: true });
   });
@@ -101,9 +109,13 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
 
   pi.on("agent_before_settle", async (event) => {
     if (event.outcome === "aborted") return undefined;
+    // The failure of a model that the user has switched away from says nothing about the new one.
     const fault =
-      event.outcome === "error" && lastResponse ? faultOf(lastResponse, clues, store.clock.now()) : undefined;
-    await loop.endTurn(fault, ctx.model && modelKey(ctx.model));
+      event.outcome === "error" && lastResponse && askedModel === currentModel(ctx)
+        ? faultOf(lastResponse, clues, store.clock.now())
+        : undefined;
+    if (clues.compaction && fault && fault.kind !== "other") allowRecoveryAgain(pi);
+    await loop.endTurn(fault, askedModel, contentText(lastResponse?.content ?? []));
     if (fault) return undefined;
     // Print mode ends with the run. Elsewhere, waiting here would make Escape seem to hang.
     const due = ctx.hasUI ? loop.due() : await dueEventually(store, loop);
@@ -111,7 +123,10 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
   });
 
   pi.on("session_before_compact", () => loop.send({ type: "compacting" }));
-  pi.on("session_compact_failed", () => loop.send({ type: "compacting" }));
+  pi.on("session_compact_failed", ({ reason, errorMessage }) => {
+    if (reason === "overflow") clues.compaction = errorMessage;
+    loop.send({ type: "compacting" });
+  });
 
   pi.on("session_compact", ({ willRetry }) => {
     store.sync();

@@ -1,7 +1,10 @@
 // What the model reads about its goal.
 
+import { scoreCommandOf, signOf } from "../../machines/goal/trials.ts";
 import type { Goal, NoticeMessage, ObjectiveMessage } from "../../machines/state.ts";
-import { GOAL_LIMITS } from "../../reducers/goal/options.ts";
+import { GOAL_LIMITS, type GoalOptions } from "../../reducers/goal/options.ts";
+import type { Score } from "../../reducers/goal/score.ts";
+import { formatScore, frozenText, progressText } from "../../reducers/goal/score-text.ts";
 import { SPEND_KEYS } from "../../reducers/usage.ts";
 import { GOAL_MARK } from "../log/names.ts";
 import type { Wording } from "./report-text.ts";
@@ -20,15 +23,34 @@ export const stallWarning = ({ goalTool }: Wording): string =>
     `You are making no progress: no file has changed and no new call has succeeded. Once more, and the goal is paused. Try something else. To wait for something, do not poll: call ${goalTool} with status waiting, and seconds or until. If only the user can help, report blocked.`,
   );
 
+function scoreTerms(score: Score, options: GoalOptions): string {
+  const { verify, target, allow } = options;
+  return [
+    `The score is what this prints, and ${signOf(options) > 0 ? "higher" : "lower"} is better: ${scoreCommandOf(options)}`,
+    `It stands at ${progressText(score)}.${target === undefined ? "" : ` The target is ${formatScore(score, target)}.`}`,
+    verify && `A trial must also pass this: ${verify}`,
+    score.baseline.frozenCount > 0 && `A trial that changes these files is taken back unmeasured: ${frozenText(score)}`,
+    allow && `Trials may change: ${allow.join(", ")}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+const scoreRules = ({ goalTool }: Wording): string =>
+  `Improve the score in trials. Make one change, say in one line what you tried, and end your turn. Weft then checks and measures it, keeps it if it beats the best by more than the noise, and otherwise takes it back. Numbers that you report do not count. Improve the real thing, never the measurement. Do not commit or switch branches. What you change while answering the user stays, and is no trial. The user may be away, so decide what you can yourself. The goal ends by itself, at its target or when trials stop gaining; keep ideas worth remembering with ${goalTool}, status working.`;
+
 /** What completion takes, and what the goal may spend. */
-function terms({ options: { verify, review, protect, limits } }: Goal): string {
+function terms({ options, score }: Goal): string {
+  const { verify, review, protect, limits } = options;
   const bounds = SPEND_KEYS.flatMap((key) => {
     const { noun, format } = GOAL_LIMITS[key];
     return limits[key] === undefined ? [] : [`${noun} limit ${format(limits[key])}`];
   });
   return [
-    verify && `Completion is accepted only if this succeeds: ${verify}`,
-    verify &&
+    score && scoreTerms(score, options),
+    !score && verify && `Completion is accepted only if this succeeds: ${verify}`,
+    !score &&
+      verify &&
       review !== false &&
       "A reviewer must approve any edit to its existing tests, fixtures, scripts or configuration.",
     review && "A reviewer compares your changes with the objective before the goal completes.",
@@ -51,12 +73,13 @@ export function objectiveText(goal: Goal, occasion: ObjectiveMessage["occasion"]
     changed: automatic("The user has resumed the goal. This wording replaces any earlier one."),
     compacted: automatic("The conversation was compacted. The user's goal stands."),
   }[occasion];
-  return [opening, objective, rules(wording), terms(goal)].filter(Boolean).join("\n");
+  return [opening, objective, (goal.score ? scoreRules : rules)(wording), terms(goal)].filter(Boolean).join("\n");
 }
 
 export function noticeText(goal: Goal, { about, text }: NoticeMessage): string {
   const advice = {
     wait: "",
+    trial: `\nThe files hold the best. ${goal.phase === "wrappingUp" ? "" : "Make the next change, and end your turn."}`,
     options: `\n${terms(goal)}`,
     limit: " Finish what matters most first, leave the files sound, and bring your notes up to date.",
   }[about];

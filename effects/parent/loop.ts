@@ -8,9 +8,11 @@ import { TurnProgress } from "../../machines/parent/progress.ts";
 import type { CallSummary, Pace } from "../../machines/repetition.ts";
 import type { State } from "../../machines/state.ts";
 import { activeGoal, type OutboxMessage } from "../../machines/state.ts";
+import { limitedThreads } from "../../machines/thread/rate-limits.ts";
 import { questionBlocksQueue } from "../../machines/thread/schedule.ts";
 import { activatesGoal, type PauseCause, stopsGoal } from "../../reducers/goal/events.ts";
-import { formatLines } from "../../reducers/text.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { formatLines, oneLine } from "../../reducers/text.ts";
 import type { Change, Store } from "../log/store.ts";
 import { until } from "../log/until.ts";
 import { unlessAborted } from "../os/batches.ts";
@@ -22,6 +24,7 @@ export interface Agent {
   /** Print and JSON modes: nobody will come to answer a question. */
   readonly headless: boolean;
   isIdle(): boolean;
+  model(): string | undefined;
   /** Starts a run with this message. */
   wake(message: Outgoing): void;
   abort(): void;
@@ -122,6 +125,11 @@ export class ParentLoop {
   /** Aborts when the user next speaks or presses Escape, which ends blocking waits. */
   get userInput(): AbortSignal {
     return this.#userInput.signal;
+  }
+
+  /** Whether this turn answers the user. */
+  get isAnswering(): boolean {
+    return this.snapshot.context.isAnswering;
   }
 
   /** Equal for as long as the goal makes no progress. */
@@ -228,16 +236,19 @@ export class ParentLoop {
   }
 
   /** The model has stopped, or its provider has failed for good. */
-  async endTurn(fault: Fault | undefined, model?: string): Promise<void> {
+  async endTurn(fault: Fault | undefined, model?: string, lastWords = ""): Promise<void> {
     const store = this.#store;
-    if (!fault && this.#progress.dependsOnFiles && activeGoal(store.state)) await this.#recorded();
+    const goal = fault ? undefined : activeGoal(store.state);
+    if (goal && (goal.score || this.#progress.dependsOnFiles)) await this.#recorded();
+    const idea = oneLine(lastWords, LIMITS.ideaChars) || undefined;
     this.syncReceipts();
     const objective = unreadObjective(store.state);
     // A turn in which the model has not seen the goal's wording, or its limit, is not the goal's.
     const counts = !(objective && wakes(store.state, objective)) && !this.#owesWrapUp();
     const judgement = fault ? undefined : this.#progress.endTurn();
     if (fault) store.dispatch({ type: "failTurn", fault, model });
-    else if (counts && judgement) store.dispatch({ type: "endTurn", ...judgement });
+    else if (counts && judgement)
+      store.dispatch({ type: "endTurn", ...judgement, answersUser: this.isAnswering, idea });
     this.send({ type: "turnEnded" });
     if (fault) return;
     this.#unrecordedTurns++;
@@ -255,7 +266,22 @@ export class ParentLoop {
       store.dispatch({ type: "repeatQuestions" });
     const due = whatIsDue(store.state, this.#inFlight, this.snapshot.context.wasCutOff);
     if (!due) store.dispatch({ type: "sleepGoal" });
-    return due;
+    return due && this.#sleepsThroughLimit() ? undefined : due;
+  }
+
+  /** A thread has been told when the goal's own model is back. The user's word to go on is obeyed all the same. */
+  #sleepsThroughLimit(): boolean {
+    const store = this.#store;
+    const model = this.#agent.model();
+    const goal = activeGoal(store.state);
+    const { until = 0, cause = "" } =
+      limitedThreads(store.state).find(({ spec }) => spec.model === model)?.backOff ?? {};
+    const retryAfterMs = until - store.clock.now();
+    if (!goal || goal.phase === "wrappingUp" || retryAfterMs <= LIMITS.shortBackOffMs || unreadObjective(store.state))
+      return false;
+    store.dispatch({ type: "wakeGoal" });
+    store.dispatch({ type: "failTurn", fault: { kind: "rateLimit", message: cause, retryAfterMs }, model });
+    return true;
   }
 
   /** Turns what is due into the message that is about to be sent. */
@@ -331,7 +357,8 @@ export class ParentLoop {
         const isNewState = event.by === "goal" && !before.checkpoints.some(({ tree }) => tree === event.tree);
         if (isNewState && this.#unrecordedTurns === 0)
           this.#progress.observeFiles(`${event.files} ${formatLines(event)}`);
-      } else if (activatesGoal(event)) {
+      } else if (event.type === "goal.trial_ended") this.#progress.trialEnded();
+      else if (activatesGoal(event)) {
         this.#progress = new TurnProgress();
         this.send({ type: "goalActivated" });
       }

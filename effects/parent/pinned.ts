@@ -1,5 +1,6 @@
 import type { Goal, State, Thread } from "../../machines/state.ts";
 import { activeGoal, hasUnmergedWork, isOpen } from "../../machines/state.ts";
+import { trialTable } from "../../reducers/goal/score-text.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, fairShare, oneLine, quoted } from "../../reducers/text.ts";
 import { automatic } from "./goal-text.ts";
@@ -46,7 +47,8 @@ export function pinnedBlocks(state: State, isCompacted: boolean): string[] {
   const goal = isCompacted && state.goal?.status !== "complete" ? state.goal : undefined;
   const threads = [...(isCompacted ? state.threads : state.open).values()].filter(({ purpose }) => purpose === "task");
   const { open = [], over = [] } = Object.groupBy(threads.reverse(), (thread) => (isOpen(thread) ? "open" : "over"));
-  const check = goal && checkText(goal);
+  const check = goal && !goal.score && checkText(goal);
+  const score = state.goal?.status === "complete" ? undefined : state.goal?.score;
   const item = (thread: Thread): string => threadItem(state, thread);
   const sections: Array<[items: string[], share: boolean, frame: (text: string) => string]> = [
     [goal?.notes ? [goal.notes] : [], false, (text) => automatic(`Your notes:\n${quoted("notes", text)}`)],
@@ -57,6 +59,11 @@ export function pinnedBlocks(state: State, isCompacted: boolean): string[] {
         automatic(`What the user has said since the goal began, newest first:\n${quoted("user_messages", text)}`),
     ],
     [check ? [check] : [], false, (text) => automatic(`The last check:\n${text}`)],
+    [
+      score ? trialTable(score, LIMITS.listedTrials).reverse() : [],
+      false,
+      (text) => automatic(`The trials so far, newest first, each with its checkpoint:\n${quoted("output", text)}`),
+    ],
     [open.map(item), true, (text) => `[Weft, automatic] These threads are open; do not start them again.\n${text}`],
     [
       over.map(item),

@@ -10,7 +10,7 @@ import { commandLine } from "./command-line.ts";
 import { piCommand } from "./executable.ts";
 import { canAppendMessage } from "./fresh-session.ts";
 import { otherExtensions } from "./handlers.ts";
-import { agentDirOf, liveSession } from "./live-session.ts";
+import { agentDirOf, canRecoverAgain, liveSession } from "./live-session.ts";
 import { mcpServers } from "./mcp.ts";
 import { canExpandPrompts } from "./prompts.ts";
 import { canReachStdout } from "./stdout.ts";
@@ -42,6 +42,7 @@ const INTERNALS: Internal[] = [
     works: (pi) => otherExtensions(pi) !== undefined,
   },
   { purpose: "Finding this session's agent folder, skills and prompts", works: (pi) => agentDirOf(pi) !== undefined },
+  { purpose: "Compacting again after a usage limit", works: canRecoverAgain },
   { purpose: "Skills, templates and images in an objective", works: canExpandPrompts },
   { purpose: "Reading the MCP servers for a thread", works: (pi, ctx) => mcpServers(pi, ctx) instanceof Map },
   { purpose: "Saving a session that holds only a command", works: (_pi, ctx) => canAppendMessage(ctx.sessionManager) },

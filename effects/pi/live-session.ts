@@ -40,3 +40,11 @@ export function onDispose(pi: ExtensionAPI, until: AbortSignal, listener: () => 
   };
   until.addEventListener("abort", () => Object.assign(session, { dispose }));
 }
+
+const OVERFLOW_TRIED = "_overflowRecoveryAttempted";
+
+export const canRecoverAgain = (pi: ExtensionAPI): boolean => OVERFLOW_TRIED in (liveSession(pi) ?? {});
+
+/** Pi compacts once for an overflow, and counts a summary that met a usage limit as that one try. */
+export const allowRecoveryAgain = (pi: ExtensionAPI): boolean =>
+  Reflect.set(liveSession(pi) ?? {}, OVERFLOW_TRIED, false);

@@ -14,6 +14,8 @@ export interface Clues {
   headers?: Record<string, string>;
   /** The stream's error event, as JSON. */
   event?: string;
+  /** Why the compaction failed that was to cure an overflow. */
+  compaction?: string;
 }
 
 /** Codex's WebSocket has no headers, and says when its limit resets only in such an event. */
@@ -24,8 +26,13 @@ type Test = RegExp | ((response: AssistantMessage) => boolean);
 
 const THROTTLED = /rate.?limit|too many requests|\b429\b|throttl|rate increased/i;
 
+/** The request itself is at fault, whatever words the provider has for that. */
+const REJECTED = /^\W*(\w+ ){0,3}\(?4(0[0-7]|1\d|22)\b(?!.*(overloaded|capacity|try again later))/is;
+
 /** The first row that fits decides. Where pi-ai has a classifier it is used; the patterns cover what it lumps together. */
 const FAULTS: ReadonlyArray<[Fault["kind"], Test]> = [
+  // Cerebras words this so that it passes for an overflow.
+  ["rateLimit", /tokens per (minute|hour|day) limit exceeded/i],
   // Pi has compacted already, if that could help.
   ["other", (response) => isContextOverflow(response)],
   // One request that is larger than a minute's allowance.
@@ -41,23 +48,31 @@ const FAULTS: ReadonlyArray<[Fault["kind"], Test]> = [
   // Money, or a plan that lacks the model. Time mends neither.
   [
     "unavailable",
-    /insufficient.?(quota|balance|credits?|funds)|credit balance|extra usage|out of budget|usage_not_included|workplace_individual|\blimit: 0\b|not available on the .* plan|^402\b/i,
+    /insufficient.?(quota|balance|credits?|funds)|credit balance|extra usage|out of budget|usage_not_included|workplace_individual|\blimit: 0\b|not available on the .* plan|credits are depleted|spending (cap|limit)|all available credits|"code"\W+(1113|1309|1311)\b|^402\b/i,
   ],
   // A plan's allowance, which pi-ai does not retry because it takes hours.
   [
     "rateLimit",
-    /usage.?limit|hit your limit|hour limit|"code"\W+13(08|10)\b|resource.?exhausted|quota exceeded|allowance|reached today's/i,
+    /usage.?limit|hit your (\w+ )?limit|hour limit|"code"\W+13(08|10)\b|resource.?exhausted|quota exceeded|allowance|reached today's/i,
   ],
   ["rateLimit", (response) => isRetryableAssistantError(response) && THROTTLED.test(response.errorMessage ?? "")],
-  ["transient", isRetryableAssistantError],
+  ["transient", (response) => isRetryableAssistantError(response) && !REJECTED.test(response.errorMessage ?? "")],
+  ["transient", /^(408|5\d\d) status code/],
   [
     "unavailable",
-    /^\W*(\w+ ){0,3}\(?40[134]\b|"code"\W+40[134]\b|^unauthorized|authentication|oauth|api.?key|credential|token.{0,20}(expired|revoked)|not configured|billing|quota|model.{0,60}(not found|not exist|not available|unavailable|not supported)|unknown model/i,
+    /^\W*(\w+ ){0,3}\(?40[134]\b|"code"\W+40[134]\b|^unauthorized|authentication|oauth|api.?key|credential|token.{0,20}(expired|revoked)|not configured|billing|quota|model.{0,60}(not found|not exist|not available|unavailable|not supported)|unknown model|ExpiredToken|AccessDenied|model identifier is invalid|not a valid model/i,
   ],
 ];
 
 /** Classifies a failed response. What no row knows is `other`, which is never retried. */
-export function faultOf(response: AssistantMessage, { headers = {}, event = "" }: Clues, now: number): Fault {
+export function faultOf(
+  response: AssistantMessage,
+  { headers = {}, event = "", compaction }: Clues,
+  now: number,
+): Fault {
+  const ofSummary =
+    compaction && faultOf({ ...response, errorMessage: compaction.replace(/^(.{0,40}? failed: )+/, "") }, {}, now);
+  if (ofSummary && ofSummary.kind !== "other") return ofSummary;
   const message = response.errorMessage ?? "The provider failed without a message.";
   const text = `${message} ${event}`;
   const [kind = "other"] = FAULTS.find(([, test]) => (test instanceof RegExp ? test.test(text) : test(response))) ?? [];

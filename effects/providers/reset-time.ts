@@ -7,16 +7,14 @@ const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 
 
 const PART = String.raw`([\d.]+) ?(ms|millis\w*|s(?:ec\w*)?|m(?:in\w*)?|h(?:ours?|rs?)?|d(?:ays?)?)(?![a-z])`;
 const DELAY = new RegExp(
-  String.raw`(?:(?:again|retry|resets?) (?:in|after)|requested|retryDelay\W*) ?~?((?:${PART}(?:,? (?:and )?)?)+)`,
+  String.raw`(?:(?:again|retry|resets?) (?:in|after)|requested|please wait|retryDelay\W*) ?~?((?:${PART}(?:,? (?:and )?)?)+)`,
   "i",
 );
-const AT = "(?:resets?|again|access|until|retry)(?: at| on| after)? ";
-const DATE_TIME = new RegExp(
-  String.raw`${AT}(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::[\d.]*\d)?) ?(Z|UTC|GMT|[+-]\d\d:\d\d)?`,
-  "i",
-);
-const TIME_OF_DAY = new RegExp(
-  String.raw`${AT}(\d\d?)(?::(\d\d))? ?([ap]m|(?<=:\d\d ?))(?: ?\(?(UTC|\w+/[\w/]+))?`,
+const DATE = String.raw`(?<iso>\d{4}-\d\d-\d\d)(?:T| at | )|(?<day>[a-z]{3,9} \d\d?)(?:st|nd|rd|th)?,? (?:(?<year>\d{4}),? )?(?:at )?`;
+const TIME = String.raw`(?<hour>\d\d?)(?::(?<minute>\d\d)(?::(?<second>\d\d)(?:\.\d+)?)?)? ?(?:(?<half>[ap])\.?m\b\.?|(?<=:\d\d(?:\.\d+)? ?))`;
+const ZONE = String.raw`(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|(?:Z|UTC|GMT|[ECMP][SD]T)\b|\w+/[\w/]+`;
+const MOMENT = new RegExp(
+  String.raw`(?:(?:resets?|again|access|until|retry)(?: at| on| after)?|将在) (?:${DATE})?${TIME}(?: ?\(?(?<zone>${ZONE}))?`,
   "i",
 );
 
@@ -28,24 +26,34 @@ function delayIn(text: string): number {
     : Number.NaN;
 }
 
-/** Without a zone it is the user's or, from Z.ai, China's. The earlier reading costs one request if it is wrong. */
-function dateIn(text: string, now: number): number {
-  const [, date, time, zone] = DATE_TIME.exec(text) ?? [];
-  const zones = zone ? [zone.replace(/utc|gmt/i, "Z")] : /\b13(08|10)\b/.test(text) ? ["+08:00", ""] : [""];
-  return Math.min(...zones.map((one) => Date.parse(`${date}T${time}${one}`) - now).filter((ms) => ms > 0));
-}
-
-function timeOfDayIn(text: string, now: number): number {
-  const [, hour, minute = 0, half = "", timeZone] = TIME_OF_DAY.exec(text) ?? [];
-  const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "pm" ? 12 : 0) : Number(hour);
+/** How far a zone is ahead of UTC. Without one it is the user's. */
+function offsetOf(zone: string | undefined, now: number): number {
+  if (zone && !zone.includes("/")) return -Date.parse(`Jan 1 1970 00:00 ${zone.replace(/^(?=[+-])/, "UTC")}`);
   try {
-    const [h = 0, m = 0, s = 0] = new Date(now).toLocaleTimeString("en-GB", { timeZone }).split(":").map(Number);
-    const ms = ((hours - h) * 3600 + (Number(minute) - m) * 60 - s) * 1000;
-    // A time that has only just passed is not tomorrow's.
-    return ms > 0 ? ms : ms < -3_600_000 ? ms + DAY_MS : Number.NaN;
+    return Date.parse(`${new Date(now).toLocaleString("sv", { timeZone: zone })}Z`) - Math.floor(now / 1000) * 1000;
   } catch {
     return Number.NaN;
   }
+}
+
+/** The time until a clock time, with or without its date. */
+function momentIn(text: string, now: number): number {
+  const { iso, day, year, hour, minute = 0, second = 0, half, zone } = MOMENT.exec(text)?.groups ?? {};
+  const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0) : Number(hour);
+  const sinceMidnight = ((hours * 60 + Number(minute)) * 60 + Number(second)) * 1000;
+  // Z.ai means China's time, and does not say so. The earlier reading costs one request if it is wrong.
+  const offsets = (!zone && /\b13(08|10)\b/.test(text) ? ["+08:00", zone] : [zone]).map((one) => offsetOf(one, now));
+  const waits = offsets.flatMap((offset) => {
+    const thisYear = new Date(now).getUTCFullYear();
+    const today = Math.floor((now + offset) / DAY_MS) * DAY_MS;
+    const named = (year ? [year] : [thisYear, thisYear + 1]).map((one) => Date.parse(`${day} ${one} UTC`));
+    const [first = 0, next] = (iso ? [Date.parse(iso)] : day ? named : [today, today + DAY_MS]).map(
+      (midnight) => midnight + sinceMidnight - offset - now,
+    );
+    // A time that has only just passed is not the next day's or year's.
+    return first > 0 ? [first] : first < (day ? -30 * DAY_MS : -3_600_000) && next ? [next] : [];
+  });
+  return Math.min(...waits);
 }
 
 /** In seconds or milliseconds since 1970. */
@@ -74,8 +82,7 @@ export function statedWaitMs(
     Number(/resets_in_seconds\W+(\d+)/.exec(text)?.[1]) * 1000,
     epochIn(/(?:resets_at\W+|reached\|)(\d{10,13})/.exec(text)?.[1], now),
     delayIn(text),
-    dateIn(text, now),
-    timeOfDayIn(text, now),
+    momentIn(text, now),
     isLimit ? epochIn(reset, now) : Number.NaN,
   ].find(Number.isFinite);
   return stated === undefined ? undefined : Math.max(MIN_STATED_MS, Math.ceil(stated));

@@ -63,7 +63,7 @@ export class Runtime extends Core<RealServices> {
     const taken = `${owner} has this session open, so Weft is read-only here. Use that one, or quit it and reopen the session.`;
     super(session, {
       clock: systemClock((callback) => lifetime.guard(callback)),
-      policy: { ...settings.threads, retry: readPiSettings(session).retry },
+      policy: { ...settings.threads, plateauTrials: settings.goal.plateauTrials, retry: readPiSettings(session).retry },
       wording: {
         tool: threadTool,
         goalTool: tools.goalTool,
@@ -81,7 +81,7 @@ export class Runtime extends Core<RealServices> {
     followModelSwitches(session, this.store);
     keepCacheWarm(session, this.store);
     announceTrouble(user, this.store, this.loop);
-    recordParentWrites(session, this.store, this.recorder, [
+    recordParentWrites(session, { store: this.store, loop: this.loop, ...this.services }, [
       threadTool,
       this.wording.goalTool,
       QUESTION_TOOL,
@@ -90,6 +90,7 @@ export class Runtime extends Core<RealServices> {
     // After the core's own handlers, which have stopped all work by then, or cancelled the move.
     let left: readonly SessionEntry[] = [];
     pi.on("session_before_tree", async ({ preparation }) => {
+      await this.services.trials.settled();
       await offerFilesBack(session, this.store, this.recorder, preparation.targetId);
       left = ctx.sessionManager.getBranch();
     });
@@ -138,6 +139,7 @@ export class Runtime extends Core<RealServices> {
     if (reason === "reload") this.services.launcher.holdRequests();
     if (reason === "reload") {
       await this.finishChanges();
+      await inTime(this.services.trials.close());
       await inTime(this.recorder.settled());
       leaveHandoff(sessionManager.getSessionId(), {
         hosts: this.#pool.detach(),
@@ -149,7 +151,7 @@ export class Runtime extends Core<RealServices> {
       });
     } else {
       await this.stopAll(reason === "quit" ? "Pi quit." : "The user left the session.");
-      await inTime(this.#tidyUp());
+      await inTime(this.services.trials.close().then(() => this.#tidyUp()));
     }
     this.store.close();
     this.#lock.release();

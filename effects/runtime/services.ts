@@ -5,8 +5,10 @@ import { Recorder } from "../files/recorder.ts";
 import { applyUndo } from "../files/undo.ts";
 import { runCheck } from "../goal/check.ts";
 import { modelShell } from "../goal/model-shell.ts";
+import { GoalPresence } from "../goal/presence.ts";
 import { editsOf, planReview } from "../goal/review.ts";
 import { reviewDiff } from "../goal/review-diff.ts";
+import { Trials } from "../goal/trials.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import type { Store } from "../log/store.ts";
 import { watchSleep } from "../os/clock.ts";
@@ -27,6 +29,8 @@ export interface RealServices extends Services {
   monitor: ThreadMonitor;
   recorder: Recorder;
   worktrees: Worktrees;
+  trials: Trials;
+  presence: GoalPresence;
 }
 
 /** The supervisor's I/O, on real processes and files. Transcripts go to `folder`; `spans` were open before a reload. */
@@ -58,16 +62,22 @@ export function realServices(
   const worktrees = new Worktrees({ log: store, recorder, scanners, sessionId, copiesDependencies });
   const isParentsEdit = guardParentEdits(session, store, monitor);
   const shell = modelShell(session);
+  const trials = new Trials(session, store, recorder, () => monitor.followCommand());
+  const presence = new GoalPresence(recorder.checkout);
   return {
     locks,
     monitor,
     recorder,
     worktrees,
+    trials,
+    presence,
     launcher: new Launcher({ session, store, pool, locks, monitor, recorder, worktrees, folder, isParentsEdit }),
     savedOutcome: readSavedOutcome,
     wholeReport,
     check: (goal, signal) =>
       runCheck(session, store, recorder, { goal, logFolder: folder, show: monitor.followCommand() }, signal),
+    trial: session.lifetime.guard((...run) => trials.run(...run)),
+    announceGoal: (hasScore) => presence.announce(hasScore),
     admitPoll: shell.admitPoll,
     poll: (...run) => recorder.during(() => shell.poll(...run)),
     watchSleep: (onWake) => watchSleep(store.clock, onWake),

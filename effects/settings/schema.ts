@@ -49,7 +49,12 @@ const MINUTE_MS = 60_000;
 
 export const SETTINGS = {
   goal: {
-    verifyTimeoutMs: setting("durationMs", 60 * MINUTE_MS, "How long `--verify` may run"),
+    verifyTimeoutMs: setting(
+      "durationMs",
+      60 * MINUTE_MS,
+      "How long `--verify`, or one run of a score's command, may take",
+    ),
+    plateauTrials: setting("count", 15, "Trials in a row without a gain that end a [goal with a score](scores.md)"),
     dialogTimeoutMs: setting("durationMs", 10 * MINUTE_MS, "When a dialog expires during a goal"),
     checkpoints: setting("flag", true, "Keeps a [record of the files](files.md), for diff and undo"),
     limits: {

@@ -135,6 +135,14 @@ export function actorLogics(store: Store, services: Services): ActorLogics {
       ...(await services.check(goal, signal)),
     })),
 
+    trial: lasting<"trial">(({ goalId, start, isRestore }) => {
+      const stopped = new AbortController();
+      services.trial(isRestore, stopped.signal, (end) => store.dispatch({ type: "endTrial", goalId, start, ...end }));
+      return { stop: () => stopped.abort() };
+    }),
+
+    presence: lasting<"presence">(({ hasScore }) => ({ stop: services.announceGoal(hasScore) })),
+
     wait: task<"wait">(async ({ wait }, signal) => ({
       type: "endWait",
       details: await passWait(clock, services, wait, signal),

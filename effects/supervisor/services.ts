@@ -1,4 +1,5 @@
 import type { Refusal } from "../../machines/decision.ts";
+import type { TrialEnd } from "../../machines/goal/decide-trial.ts";
 import type { CheckResult } from "../../machines/goal/decide-verification.ts";
 import type { Goal, Thread } from "../../machines/state.ts";
 import type { NewThread } from "../../machines/thread/decide.ts";
@@ -34,6 +35,10 @@ export interface Services {
   savedOutcome(transcript: string): (LateReport & { turnsBefore: number; charges: Charge[] }) | undefined;
   wholeReport(thread: Thread): string;
   check(goal: Goal, signal: AbortSignal): Promise<CheckResult>;
+  /** `answer` may still be called after an abort, if the files were changed. */
+  trial(isRestore: boolean, signal: AbortSignal, answer: (end: TrialEnd) => void): void;
+  /** Until the returned function is called. */
+  announceGoal(hasScore: boolean): () => void;
   /** Puts the command of a wait before the model's guards. Returns it as they have left it. */
   admitPoll(command: string, signal: AbortSignal | undefined): Promise<string | Refusal>;
   poll(command: string, timeoutMs: number, signal: AbortSignal): Promise<ShellResult>;

@@ -1,9 +1,13 @@
+import type { WeftEvent } from "../../reducers/entry.ts";
 import type { GoalEvent } from "../../reducers/goal/events.ts";
 import { GOAL_LIMITS } from "../../reducers/goal/options.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { SPEND_KEYS, type Spend } from "../../reducers/usage.ts";
-import type { Goal } from "../state.ts";
+import type { DecisionContext } from "../decision.ts";
+import type { Goal, State } from "../state.ts";
 import { goalChart } from "./chart.ts";
+import { stopThreadsOf } from "./stop.ts";
+import { endGoal } from "./trials.ts";
 
 /** Names each limit that is used up, if any is, and the one `/goal <verb>` that raises them all. */
 export function spentLimit(limits: Partial<Spend>, spend: Spend, verb = "resume"): string | undefined {
@@ -27,3 +31,13 @@ export const nearLimits = (goal: Goal, spend: Spend, at: number): GoalEvent[] =>
     const details = `Most of the ${noun} limit is spent (${format(spend[limit])} of ${format(amount)}).`;
     return goalChart.ifLegal(goal, { type: "goal.limit_neared", at, goalId: goal.id, limit, amount, details } as const);
   });
+
+/** What happens if a limit is spent. */
+export function limitEvents(state: State, goal: Goal, { now: at, spend }: DecisionContext): WeftEvent[] {
+  const isEnding = goal.phase === "wrappingUp" || goal.tags.includes("restoring");
+  const reason = isEnding ? undefined : spentLimit(goal.options.limits, spend);
+  if (!reason) return [];
+  // A provider that is down cannot be asked for a wrap-up.
+  if (!goalChart.can(goal, "goal.limit_reached")) return endGoal(state, goal, "paused", reason, at);
+  return [{ type: "goal.limit_reached", at, goalId: goal.id, reason }, ...stopThreadsOf(state, goal, at)];
+}

@@ -9,11 +9,15 @@ const reactivate = { "goal.resumed": "#goal.active.working", "goal.edited": "#go
  * It has no guards: policy lives in `decide`, so it can change and old logs cannot.
  */
 export const goalMachine = setup({
-  types: { events: {} as { type: GoalEventType }, tags: {} as "checking" | "reviewing" | "waitRequested" | "timed" },
+  types: {
+    events: {} as { type: GoalEventType },
+    tags: {} as "checking" | "reviewing" | "waitRequested" | "timed" | "restoring",
+  },
 }).createMachine({
   id: "goal",
   initial: "active",
-  on: { "goal.attribution_lost": {} },
+  // A trial that is being taken back as the goal stops still gets its result.
+  on: { "goal.attribution_lost": {}, "goal.measured": {}, "goal.trial_ended": {} },
   states: {
     active: {
       initial: "working",
@@ -37,6 +41,8 @@ export const goalMachine = setup({
             "goal.spaced_out": "waiting.timed",
             "goal.backed_off": "backingOff",
             "goal.verification_started": "verifying",
+            "goal.trial_started": "measuring",
+            "goal.restore_started": "measuring.restoring",
             "goal.limit_reached": "wrappingUp",
             "goal.blocked": "#goal.blocked",
             "goal.completed": "#goal.complete",
@@ -52,7 +58,15 @@ export const goalMachine = setup({
             timed: { tags: "timed", on: { "goal.spaced_out": {} } },
           },
         },
-        backingOff: { on: { "goal.woke": "working" } },
+        backingOff: { on: { "goal.woke": "working", "goal.restore_started": "measuring.restoring" } },
+        measuring: {
+          initial: "trial",
+          on: { "goal.woke": "working" },
+          states: {
+            trial: { on: { "goal.limit_reached": "#goal.active.wrappingUp" } },
+            restoring: { tags: "restoring" },
+          },
+        },
         verifying: {
           initial: "checking",
           on: {
@@ -67,7 +81,14 @@ export const goalMachine = setup({
             reviewing: { tags: "reviewing" },
           },
         },
-        wrappingUp: { on: { "goal.turn_ended": {}, "goal.noted": {}, "goal.completed": "#goal.complete" } },
+        wrappingUp: {
+          on: {
+            "goal.restore_started": "measuring.restoring",
+            "goal.turn_ended": {},
+            "goal.noted": {},
+            "goal.completed": "#goal.complete",
+          },
+        },
       },
     },
     paused: { on: { ...reactivate, "goal.cleared": "cleared" } },

@@ -5,7 +5,8 @@ import { type Decision, type DecisionContext, Refusal } from "../decision.ts";
 import { activeGoal, type Goal, hasUnmergedWork, openThreadsOf, type State } from "../state.ts";
 import { goalChart } from "./chart.ts";
 import { mustVerify, verify } from "./decide-verification.ts";
-import { lastTurn, pauseGoal, stopThreadsOf } from "./stop.ts";
+import { lastTurn, pauseGoal } from "./stop.ts";
+import { endGoal, refuseScoredClaim } from "./trials.ts";
 
 /** The model's `goal_update`. */
 export interface ClaimCommand {
@@ -84,7 +85,12 @@ export function decideClaim(state: State, command: ClaimCommand, { now: at }: De
   if (status === "waiting") return requestWait(goal, command, at);
   if (status === "paused") return [lastTurn(goal, at), ...pauseGoal(state, goal, "model", evidence, at)];
   if (status === "complete")
-    return looseEnds(state, goal) ?? refuseRepeat(goal, files) ?? verify(state, goal, { evidence, files }, at);
+    return (
+      looseEnds(state, goal) ??
+      refuseScoredClaim(state, goal) ??
+      refuseRepeat(goal, files) ??
+      verify(state, goal, { evidence, files }, at)
+    );
   if (blockerTurns(goal) < LIMITS.blockerTurns) return [{ type: "goal.blocker_claimed", at, goalId, evidence }];
-  return [lastTurn(goal, at), { type: "goal.blocked", at, goalId, evidence }, ...stopThreadsOf(state, goal, at)];
+  return [lastTurn(goal, at), ...endGoal(state, goal, "blocked", evidence, at)];
 }

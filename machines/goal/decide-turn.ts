@@ -9,17 +9,18 @@ import type { Decision, DecisionContext, Fault } from "../decision.ts";
 import { spacingMs } from "../patience.ts";
 import { activeGoal, awaitsThreads, type Goal, type State } from "../state.ts";
 import { holdThreads } from "../thread/rate-limits.ts";
-import { nearLimits, spentLimit } from "./budget.ts";
+import { limitEvents, nearLimits } from "./budget.ts";
 import { goalChart } from "./chart.ts";
 import { NOT_ACTIVE } from "./decide-claim.ts";
 import { failVerification } from "./decide-verification.ts";
 import { idleStall, patientStall } from "./stall.ts";
-import { lastTurn, pauseGoal, stopThreadsOf } from "./stop.ts";
+import { lastTurn, pauseGoal } from "./stop.ts";
+import { endGoal, hasUnjudgedChanges, isQuiet } from "./trials.ts";
 
 /** What happens to an active goal as the model works. */
 export type TurnCommand =
-  /** A `patient` turn has spent its time in tools. */
-  | { type: "endTurn"; progress: boolean; patient?: boolean }
+  /** A `patient` turn has spent its time in tools. `idea` is the last that the model said. */
+  | { type: "endTurn"; progress: boolean; patient?: boolean; answersUser?: boolean; idea?: string }
   | { type: "failTurn"; fault: Fault; model?: string }
   /** The provider has answered, or the user has chosen another model. */
   | { type: "recoverGoal"; byAnswer: boolean }
@@ -30,14 +31,6 @@ export type TurnCommand =
   | { type: "checkLimits" };
 
 const WENT_ON = "The model went on working before its claim was verified. It must claim completion again.";
-
-function limitEvents(state: State, goal: Goal, { now: at, spend }: DecisionContext): WeftEvent[] {
-  const reason = goal.phase === "wrappingUp" ? undefined : spentLimit(goal.options.limits, spend);
-  if (!reason) return [];
-  // A provider that is down cannot be asked for a wrap-up.
-  if (!goalChart.can(goal, "goal.limit_reached")) return pauseGoal(state, goal, "limit", reason, at);
-  return [{ type: "goal.limit_reached", at, goalId: goal.id, reason }, ...stopThreadsOf(state, goal, at)];
-}
 
 function checkLimits(state: State, goal: Goal, context: DecisionContext): WeftEvent[] {
   const reached = limitEvents(state, goal, context);
@@ -50,7 +43,7 @@ function checkLimits(state: State, goal: Goal, context: DecisionContext): WeftEv
 function endTurn(
   state: State,
   goal: Goal,
-  { progress, patient }: TurnCommand & { type: "endTurn" },
+  { progress, patient, answersUser, idea }: TurnCommand & { type: "endTurn" },
   context: DecisionContext,
 ): WeftEvent[] {
   const { now: at } = context;
@@ -59,6 +52,9 @@ function endTurn(
   const patience = progress ? undefined : patient ? "spent" : waitsLong ? "pending" : undefined;
   const ended: GoalEvent = { type: "goal.turn_ended", at, goalId, progress, patience };
   const spend = addSpend(context.spend, { turns: 1 });
+  // A trial costs no request, so even the turn that spends a limit gets its own.
+  if (!answersUser && !wait && isQuiet(state) && hasUnjudgedChanges(state, goal))
+    return [ended, ...nearLimits(goal, spend, at), { type: "goal.trial_started", at, goalId, idea }];
   const limit = limitEvents(state, goal, { ...context, spend });
   if (limit.length > 0) return [ended, ...limit];
 
@@ -98,9 +94,13 @@ function failTurn(
   at: number,
 ): WeftEvent[] {
   const cause = clip(fault.message, LIMITS.causeChars);
-  const { failures: before = 0, since = at } = goal.outage ?? {};
+  const { failures: before = 0, since = at, kinds = {} } = goal.outage ?? {};
   const failures = before + 1;
-  const until = retryTime(fault, { failures, since, firstMs: LIMITS.backOffFirstMs }, at);
+  const until = retryTime(
+    fault,
+    { failures, tries: (kinds[fault.kind] ?? 0) + 1, since, firstMs: LIMITS.backOffFirstMs },
+    at,
+  );
   const passes = fault.kind === "rateLimit" || fault.kind === "transient";
   if (until === undefined)
     return pauseGoal(
@@ -112,7 +112,7 @@ function failTurn(
     );
   const limitedModel = fault.kind === "rateLimit" ? model : undefined;
   return [
-    { type: "goal.backed_off", at, goalId: goal.id, until, cause, failures, limitedModel },
+    { type: "goal.backed_off", at, goalId: goal.id, until, cause, failures, fault: fault.kind, limitedModel },
     ...holdThreads(state, ({ spec }) => spec.model === limitedModel, until, at),
   ];
 }
@@ -125,7 +125,7 @@ export function decideTurn(state: State, command: TurnCommand, context: Decision
   switch (command.type) {
     case "endTurn":
     case "failTurn":
-      if (phase === "wrappingUp") return pauseGoal(state, goal, "limit", goal.reason ?? "", at);
+      if (phase === "wrappingUp") return endGoal(state, goal, "paused", goal.reason ?? "", at);
       if (command.type === "failTurn") return phase === "working" ? failTurn(state, goal, command, at) : [];
       return phase === "working" || goal.tags.includes("waitRequested") ? endTurn(state, goal, command, context) : [];
     case "recoverGoal": {
@@ -137,7 +137,7 @@ export function decideTurn(state: State, command: TurnCommand, context: Decision
     case "wakeGoal":
       // The files may change under the check or the reviewer.
       if (phase === "verifying") return failVerification(state, goal, { summary: WENT_ON }, at);
-      return goalChart.ifLegal(goal, woke(goal, at));
+      return goal.tags.includes("restoring") ? [] : goalChart.ifLegal(goal, woke(goal, at));
     case "endWait":
       return goal.tags.includes("timed") ? endWait(state, goal, command.details, at) : [];
     case "checkLimits":

@@ -1,6 +1,7 @@
 import type { WeftEvent } from "../../reducers/entry.ts";
 import type { PauseCause } from "../../reducers/goal/events.ts";
 import { changeOptions, type GoalOptions, namesOptions } from "../../reducers/goal/options.ts";
+import type { Baseline } from "../../reducers/goal/score-schema.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { UNDO_RUNNING } from "../checkpoint/decide.ts";
 import { type Decision, type DecisionContext, Refusal } from "../decision.ts";
@@ -11,10 +12,19 @@ import { spentLimit } from "./budget.ts";
 import { goalChart } from "./chart.ts";
 import { verify } from "./decide-verification.ts";
 import { lastTurn, pauseGoal, stopReviewer, stopThreadsOf } from "./stop.ts";
+import { checkScoreOptions, isQuiet } from "./trials.ts";
 
 /** What the user can do to a goal. The `options` of an edit or a resume hold only what changes. */
 export type GoalCommand =
-  | { type: "startGoal"; goalId: string; objective: string; title?: string; options: GoalOptions; replace: boolean }
+  | {
+      type: "startGoal";
+      goalId: string;
+      objective: string;
+      title?: string;
+      options: GoalOptions;
+      baseline?: Baseline;
+      replace: boolean;
+    }
   | { type: "editGoal"; objective: string; title?: string; options: GoalOptions }
   | { type: "pauseGoal"; cause: PauseCause; reason: string }
   /** `threadIds` are the interrupted threads that can come back, as `batch`. */
@@ -40,15 +50,15 @@ function checkObjective(objective: string): Refusal | undefined {
 }
 
 function start(state: State, command: GoalCommand & { type: "startGoal" }, at: number): Decision {
-  const { goalId, objective, title, options } = command;
+  const { goalId, objective, title, options, baseline } = command;
   const unfinished = state.goal?.status === "complete" ? undefined : state.goal;
-  const refusal = checkObjective(objective);
+  const refusal = checkObjective(objective) ?? checkScoreOptions(options);
   if (refusal) return refusal;
   if (unfinished && !command.replace)
     return new Refusal("goal_exists", `A goal is ${unfinished.status}. Use --replace, or /goal clear first.`);
   return [
     ...(unfinished ? clear(state, unfinished, at) : []),
-    { type: "goal.started", at, goalId, objective, title, options },
+    { type: "goal.started", at, goalId, objective, title, options, baseline },
   ];
 }
 
@@ -64,7 +74,8 @@ function changeInPlace(state: State, goal: Goal, options: GoalOptions, at: numbe
 }
 
 /** Whether the goal is under way, and stays as it is if only its options change. */
-const goesOn = ({ status, phase }: Goal): boolean => status === "active" && phase !== "wrappingUp";
+const goesOn = ({ status, phase, tags }: Goal): boolean =>
+  status === "active" && phase !== "wrappingUp" && !tags.includes("restoring");
 
 function resume(
   state: State,
@@ -80,13 +91,17 @@ function resume(
   }
   const spent = spentLimit(options.limits, spend);
   if (spent) return new Refusal("limit_spent", spent);
-  if (goesOn(goal) && (namesOptions(command.options) || goal.phase === "verifying"))
+  if (goesOn(goal) && (namesOptions(command.options) || goal.phase === "verifying" || goal.phase === "measuring"))
     return changeInPlace(state, goal, options, at);
   const threads = interruptedThreads(state, goal).filter(({ id }) => command.threadIds.includes(id));
   return [
     { type: "goal.resumed", at, goalId, options },
     ...rejoinThreads(state, goal, at),
     ...runnable(state, threads, goal).map((thread) => resumeThread(thread, { batch: command.batch, goalId }, at)),
+    // A trial that was cut short is judged before the model can build on it.
+    ...(goal.score?.open && threads.length === 0 && isQuiet(state)
+      ? [{ type: "goal.trial_started", at, goalId, ...goal.score.open } as const]
+      : []),
   ];
 }
 
@@ -96,6 +111,8 @@ export function decideGoal(state: State, command: GoalCommand, context: Decision
   if (isUndoing(state)) return UNDO_RUNNING;
   if (command.type === "startGoal") return start(state, command, at);
   if (!goal) return NO_GOAL;
+  const misfit = "options" in command && checkScoreOptions(changeOptions(goal.options, command.options), goal.options);
+  if (misfit) return misfit;
   switch (command.type) {
     case "loseAttribution":
       return goal.isAttributionLost || goal.status === "complete"

@@ -8,7 +8,18 @@ const START_TIMEOUT_MS = 10_000;
 
 export type ParentEvent =
   // From Pi, in the order of a run.
-  | { type: "userSpoke" | "preparing" | "started" | "replied" | "toolsRan" | "turnEnded" | "settled" | "aborted" }
+  | {
+      type:
+        | "userSpoke"
+        | "userHeard"
+        | "preparing"
+        | "started"
+        | "replied"
+        | "toolsRan"
+        | "turnEnded"
+        | "settled"
+        | "aborted";
+    }
   | { type: "compacting" | "escape" }
   // From the store.
   | { type: "changed" | "goalActivated" | "goalEnded" | "backedOff" | "hold" | "release" | "abort" }
@@ -29,11 +40,13 @@ interface ParentContext {
   threadIds: readonly string[];
   /** The user has spoken in this turn, and is owed a full answer even if the goal ends. */
   userSpoke: boolean;
+  /** The model has read those words. */
+  isAnswering: boolean;
   /** The last run did not end by the model's choice. */
   wasCutOff: boolean;
 }
 
-const NEW_RUN = { threadIds: [], userSpoke: false };
+const NEW_RUN = { threadIds: [], userSpoke: false, isAnswering: false };
 
 /**
  * The parent's loop, as Weft sees it. It is live and never logged: Pi's run does not outlive the process.
@@ -73,6 +86,7 @@ export const parentMachine = setup({
         preparing: { actions: [assign({ wasCutOff: false }), raise({ type: "release" })] },
         backedOff: { actions: assign({ wasCutOff: true }) },
         userSpoke: { actions: assign({ userSpoke: true }) },
+        userHeard: { actions: assign({ isAnswering: ({ context }) => context.userSpoke }) },
         threadsStarted: {
           actions: assign({ threadIds: ({ context, event }) => [...context.threadIds, ...event.threadIds] }),
         },
@@ -118,7 +132,7 @@ export const parentMachine = setup({
             started: {},
             replied: ".answering",
             toolsRan: ".toolLoop",
-            turnEnded: { target: ".answering", actions: assign({ userSpoke: false }) },
+            turnEnded: { target: ".answering", actions: assign({ userSpoke: false, isAnswering: false }) },
             goalEnded: { guard: ({ context }) => !context.userSpoke, actions: raise({ type: "closingReplyDue" }) },
             abort: { target: "aborting", actions: "abortRun" },
             escape: { target: "aborting", actions: ["stopForUser", "hold"] },

@@ -20,7 +20,7 @@ export function wakes(state: State, message: OutboxMessage): boolean {
   const goal = activeGoal(state);
   if (message.kind === "objective") return goal !== undefined && message.occasion !== "compacted";
   if (message.kind === "verdict" || message.kind === "undo") return message.kind === "verdict";
-  if (message.kind === "notice") return message.about === "wait";
+  if (message.kind === "notice") return message.about === "wait" || message.about === "trial";
   // What a stopped goal leaves behind must not start spending again.
   const { goalId } = message.thread;
   return message.kind !== "note" && (goalId === undefined || goalId === goal?.id);
@@ -33,7 +33,7 @@ export const expectsReports = (state: State): boolean =>
 /** Whether the model may be given a turn at all. */
 export function mayWake(state: State, isHeld: boolean): boolean {
   const goal = activeGoal(state);
-  return goal ? goal.phase !== "backingOff" && goal.phase !== "verifying" : !isHeld;
+  return goal ? !["backingOff", "verifying", "measuring"].includes(goal.phase ?? "") : !isHeld;
 }
 
 /** What is worth a new turn, now that the model has stopped. If it `wasCutOff`, it has not chosen to wait. */

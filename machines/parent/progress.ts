@@ -25,6 +25,11 @@ export class TurnProgress {
     this.#watch.progressed();
   }
 
+  /** The plateau bounds trials, even if they all make the same calls. */
+  trialEnded(): void {
+    this.#watch.progressed();
+  }
+
   /** The files are in a new state. `size` says how many files and lines have changed. */
   observeFiles(size: string): void {
     const { count, times } = this.#lastChange;

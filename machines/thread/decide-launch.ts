@@ -58,22 +58,19 @@ function afterFault(
   const { fault, report } = outcome;
   const threadId = thread.id;
   const cause = clip(fault.message, LIMITS.causeChars);
-  const failures = (outcome.responses > 0 ? 0 : thread.failures) + 1;
-  const { parentModel, spec, failingSince = at } = thread;
+  const { failures: before = 0, since = at, kinds = {} } = (outcome.responses === 0 && thread.outage) || {};
+  const [failures, tries] = [before + 1, (kinds[fault.kind] ?? 0) + 1];
+  const { parentModel, spec } = thread;
   const followed = parentModel === spec.model ? undefined : parentModel;
   const fallback = fault.kind === "other" ? undefined : (followed ?? spec.fallbackModels[0]);
   const rateLimited = fault.kind === "rateLimit";
-  const until = retryTime(
-    fault,
-    { failures, since: failures > 1 ? failingSince : at, firstMs: policy.retry.baseDelayMs },
-    at,
-  );
+  const until = retryTime(fault, { failures, tries, since, firstMs: policy.retry.baseDelayMs }, at);
   // With nothing to fall back on, a limit is waited out however long it takes.
-  const hasTries = failures <= policy.retry.maxRetries || fault.kind === "malformed" || (rateLimited && !fallback);
+  const hasTries = tries <= policy.retry.maxRetries || fault.kind === "malformed" || (rateLimited && !fallback);
   if (until !== undefined && hasTries && !followed && (!fallback || until - at <= LIMITS.shortBackOffMs)) {
     const text = clip(report.text, LIMITS.causeChars);
     const partial = { text, chars: text.length, files: report.files };
-    return { type: "thread.backed_off", at, threadId, until, cause, rateLimited, failures, partial };
+    return { type: "thread.backed_off", at, threadId, until, cause, rateLimited, failures, fault: fault.kind, partial };
   }
   if (fallback) return { type: "thread.fell_back", at, threadId, model: fallback, cause };
   return { type: "thread.failed", at, threadId, report };

@@ -58,3 +58,9 @@ export function followParent(state: State, model: string, at: number): WeftEvent
     return [switched, ...retried, { type: "thread.fell_back", at, threadId, model, cause: "The user switched to it." }];
   });
 }
+
+/** Whether a thread that `holder` holds back should rather go to another model: the parent's new one, or after a long wait its fallback. */
+export function hasWayOut(state: State, holder: Thread | "goal", { spec, parentModel = spec.model }: Thread): boolean {
+  const waitMs = (holder === "goal" ? state.goal?.outage : holder.outage)?.waitMs ?? 0;
+  return parentModel !== spec.model || (spec.fallbackModels.length > 0 && waitMs > LIMITS.shortBackOffMs);
+}

@@ -1,5 +1,5 @@
-import { isOpen, isUndoing, openMerges, openThreads, type State, type Thread, type Worktree } from "../state.ts";
-import { heldBy, limitedThreads } from "./rate-limits.ts";
+import { isCheckoutTaken, isOpen, openMerges, openThreads, type State, type Thread, type Worktree } from "../state.ts";
+import { hasWayOut, heldBy, limitedThreads } from "./rate-limits.ts";
 import { awaitedStep } from "./resume.ts";
 import type { Stop } from "./stop.ts";
 
@@ -33,7 +33,7 @@ export function mergesInTurn(state: State): Array<{ worktree: Worktree; thread: 
   return [...byCheckout].flatMap(
     ([checkout, merges]) =>
       merges.find(({ worktree }) => worktree.tags.includes("applying")) ??
-      (writerIn(state, checkout) ? [] : merges.slice(0, 1)),
+      (writerIn(state, checkout) || state.goal?.phase === "measuring" ? [] : merges.slice(0, 1)),
   );
 }
 
@@ -53,8 +53,9 @@ export function schedule(state: State, maxConcurrency: number): Schedule {
     const used = thread.spec.worktreeId ?? place;
     const merged = used && merges.find(({ spec }) => spec.worktreeId === used || spec.checkout === used);
     if (merged) return { kind: "merge", thread: merged };
-    if (needsLock(thread) && isUndoing(state)) return { kind: "undo" };
-    if (heldBy(state, limited, thread)) return { kind: "coolDown" };
+    if (needsLock(thread) && isCheckoutTaken(state)) return { kind: "undo" };
+    const holder = heldBy(state, limited, thread);
+    if (holder && !hasWayOut(state, holder, thread)) return { kind: "coolDown" };
     return running.length + result.start.length >= maxConcurrency ? { kind: "slot" } : undefined;
   }
 

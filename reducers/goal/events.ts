@@ -2,6 +2,7 @@ import { type Static, type TProperties, Type } from "typebox";
 import type { EventOf } from "../event-schema.ts";
 import { SPEND_KEYS, Spend } from "../usage.ts";
 import { GoalOptions } from "./options.ts";
+import { Baseline, Measurement, TrialResult } from "./score-schema.ts";
 
 const PauseCause = Type.Enum(["user", "model", "stall", "limit", "overrun", "error", "restore"]);
 export type PauseCause = Static<typeof PauseCause>;
@@ -23,7 +24,12 @@ const fields = <Properties extends TProperties>(properties: Properties) =>
 /** The fields of each goal event, by type. `at` is in milliseconds since 1970. */
 export const GOAL_EVENTS = {
   /** `title` is the objective as it was typed, if a skill, a template or a file has been put in. */
-  "goal.started": fields({ objective: Type.String(), title: OptionalText, options: GoalOptions }),
+  "goal.started": fields({
+    objective: Type.String(),
+    title: OptionalText,
+    options: GoalOptions,
+    baseline: Type.Optional(Baseline),
+  }),
   "goal.edited": fields({ objective: Type.String(), title: OptionalText, options: Type.Optional(GoalOptions) }),
   "goal.turn_ended": fields({
     progress: Type.Boolean(),
@@ -40,6 +46,8 @@ export const GOAL_EVENTS = {
     cause: Type.String(),
     /** Failures since the provider last answered, this one included. */
     failures: Type.Number(),
+    /** The kind of failure. */
+    fault: OptionalText,
     /** The model that is at its limit, if that is the cause. */
     limitedModel: OptionalText,
   }),
@@ -74,6 +82,13 @@ export const GOAL_EVENTS = {
     files: OptionalText,
     noVerdict: Type.Optional(Type.Boolean()),
   }),
+  /** `idea` is the last that the model said. */
+  "goal.trial_started": fields({ idea: OptionalText }),
+  /** The best has been measured again, after the user's edits. */
+  "goal.measured": fields(Measurement.properties),
+  "goal.trial_ended": fields({ ...TrialResult.properties, output: OptionalText }),
+  /** The goal is about to end with this status, and first puts its best back. */
+  "goal.restore_started": fields({ status: Type.Enum(["paused", "blocked"]), reason: Type.String() }),
   /** Takes the place of `goal.resumed` while the goal is active, so that whatever runs goes on. */
   "goal.options_changed": fields({ options: GoalOptions }),
   "goal.limit_neared": fields({ limit: Type.Enum(SPEND_KEYS), amount: Type.Number(), details: Type.String() }),

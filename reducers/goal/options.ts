@@ -3,6 +3,7 @@ import picomatch from "picomatch";
 import { type Static, type TOptional, type TSchema, Type } from "typebox";
 import { formatCost, formatDuration, formatTokens } from "../text.ts";
 import { Spend } from "../usage.ts";
+import { readScore } from "./read-score.ts";
 
 /** How an option is typed after `/goal`. The parser, its errors, completion and the docs all follow from this. */
 export interface Flag<Value = unknown> {
@@ -34,12 +35,20 @@ function readGlob(text: string): string[] | undefined {
   return /^[!~/]|(^|\/)\.\.(\/|$)/.test(glob) ? undefined : [glob];
 }
 
+function readTarget(text: string): number | undefined {
+  const reading = readScore(text);
+  return reading?.unit === "" ? reading.value : undefined;
+}
+
+const COMMAND = { expected: "a command, in closed quotes if it has spaces", read: (text: string) => text };
+const GLOB = { expected: "a glob inside the project, with its brackets closed", read: readGlob };
+
 /** Every option of a goal but its limits. A new one needs an entry here, and the code that acts on it. */
 export const GOAL_OPTIONS = {
   verify: option({
     flag: "verify",
     meaning: "A command that must succeed before the goal completes",
-    value: { example: '"npm test"', expected: "a command, in closed quotes if it has spaces", read: (text) => text },
+    value: { ...COMMAND, example: '"npm test"' },
     schema: Type.String(),
     summarize: (command) => `Check: ${command}`,
   }),
@@ -53,9 +62,37 @@ export const GOAL_OPTIONS = {
   protect: option({
     flag: "protect",
     meaning: "A change to these files refuses completion. Repeatable",
-    value: { example: '"test/**"', expected: "a glob inside the project, with its brackets closed", read: readGlob },
+    value: { ...GLOB, example: '"test/**"' },
     schema: Type.Array(Type.String()),
     summarize: (globs) => `Protected: ${globs.join(", ")}`,
+  }),
+  minimize: option({
+    flag: "minimize",
+    meaning: "A command that prints a score to lower. Changes that do not lower it are taken back",
+    value: { ...COMMAND, example: '"node bench.js"' },
+    schema: Type.String(),
+    summarize: (command) => `Minimize: ${command}`,
+  }),
+  maximize: option({
+    flag: "maximize",
+    meaning: "Likewise, for a score to raise",
+    value: { ...COMMAND, example: '"node rate.js"' },
+    schema: Type.String(),
+    summarize: (command) => `Maximize: ${command}`,
+  }),
+  target: option({
+    flag: "target",
+    meaning: "The score at which the goal is complete",
+    value: { example: "120", expected: "a number without a unit, such as 120", read: readTarget },
+    schema: Type.Number(),
+    summarize: (target) => `Target: ${target}`,
+  }),
+  allow: option({
+    flag: "allow",
+    meaning: "Trials may change these files of the score or the check. Repeatable",
+    value: { ...GLOB, example: '"build.js"' },
+    schema: Type.Array(Type.String()),
+    summarize: (globs) => `Allowed: ${globs.join(", ")}`,
   }),
 };
 
@@ -116,6 +153,10 @@ export const GoalOptions = Type.Object({
   ...optionSchemas,
   /** The Git commit that a review compares the work with. */
   reviewBase: Type.Optional(Type.String()),
+  /** For a score: Git's HEAD, and the digests of scripts that are not recorded. If either changes, the goal pauses. */
+  pins: Type.Optional(
+    Type.Object({ head: Type.Optional(Type.String()), scripts: Type.Record(Type.String(), Type.String()) }),
+  ),
   limits: Type.Partial(Spend),
 });
 export type GoalOptions = Static<typeof GoalOptions>;

@@ -1,9 +1,13 @@
-import { type Draft, produce } from "immer";
+import { castDraft, type Draft, produce } from "immer";
 import { LIMITS } from "../limits.ts";
+import type { Outage } from "../outage.ts";
+import { withFailure } from "../outage.ts";
 import { clip } from "../text.ts";
 import type { Spend } from "../usage.ts";
 import type { CheckEdit, GoalEvent, PauseCause } from "./events.ts";
 import type { GoalOptions } from "./options.ts";
+import type { Score } from "./score.ts";
+import { reduceScore, startScore } from "./score.ts";
 
 /** A time in which the goal makes no request. Without a `reason` it is Weft's own spacing. */
 export interface Wait {
@@ -39,8 +43,7 @@ export interface GoalData {
   readonly wait?: Wait;
   /** The turns in a row, with no file changed between them, on which the model has said that it is blocked. */
   readonly blocker?: { readonly turns: number; readonly claimedThisTurn: boolean };
-  /** Provider failures in a row, and when they began. */
-  readonly outage?: { readonly since: number; readonly failures: number; readonly limitedModel?: string };
+  readonly outage?: Outage & { readonly limitedModel?: string };
   readonly retryAt?: number;
   /** The limits that the model has been warned of, as they were then. */
   readonly neared: Partial<Spend>;
@@ -59,6 +62,7 @@ export interface GoalData {
         readonly edits?: readonly CheckEdit[];
         readonly editCount: number;
       };
+  readonly score?: Score;
   readonly isAttributionLost?: boolean;
   /** Reviews in a row that have given no verdict. */
   readonly failedReviews?: number;
@@ -75,10 +79,19 @@ export function startGoal({
   objective,
   title,
   options,
+  baseline,
   at,
 }: GoalEvent & { type: "goal.started" }): GoalData {
   const nothingYet = { revision: 0, said: [], neared: {}, objections: [], rejections: {}, idleTurns: 0 };
-  return { id, objective, title: title ?? objective, options, startedAt: at, ...nothingYet };
+  return {
+    id,
+    objective,
+    title: title ?? objective,
+    options,
+    startedAt: at,
+    ...nothingYet,
+    ...(baseline && { score: startScore(baseline, at) }),
+  };
 }
 
 /** On how many turns in a row the model has been blocked, counting a claim made now. */
@@ -120,6 +133,7 @@ function countTurn(goal: Draft<GoalData>, isPatient: boolean, since: number): vo
 
 export const reduceGoal = (current: GoalData, event: GoalEvent): GoalData =>
   produce(current, (goal) => {
+    if (current.score) goal.score = castDraft(reduceScore(current.score, event, current.options));
     switch (event.type) {
       case "goal.edited":
         Object.assign(goal, FRESH_START, { revision: goal.revision + 1, objective: event.objective });
@@ -146,11 +160,7 @@ export const reduceGoal = (current: GoalData, event: GoalEvent): GoalData =>
         goal.wait = { since: event.at, ...goal.wait, until: event.until };
         break;
       case "goal.backed_off":
-        goal.outage = {
-          since: event.failures > 1 && goal.outage ? goal.outage.since : event.at,
-          failures: event.failures,
-          limitedModel: event.limitedModel,
-        };
+        goal.outage = { ...withFailure(current.outage, event), limitedModel: event.limitedModel };
         goal.retryAt = event.until;
         goal.reason = event.cause;
         break;
@@ -180,6 +190,14 @@ export const reduceGoal = (current: GoalData, event: GoalEvent): GoalData =>
         goal.rejections[files] = rejectionsOf(current, goal.claim?.files) + 1;
         break;
       }
+      case "goal.trial_ended":
+        Object.assign(goal, { idleTurns: 0, patience: undefined });
+        if (event.outcome === "kept" && goal.options.verify !== undefined)
+          goal.lastCheck = { passed: true, output: "", edits: [], editCount: 0 };
+        break;
+      case "goal.restore_started":
+        Object.assign(goal, { reason: event.reason, retryAt: undefined, wait: undefined });
+        break;
       case "goal.attribution_lost":
         goal.isAttributionLost = true;
         break;
@@ -204,6 +222,8 @@ export const reduceGoal = (current: GoalData, event: GoalEvent): GoalData =>
         goal.evidence = event.evidence;
         break;
       case "goal.started":
+      case "goal.trial_started":
+      case "goal.measured":
       case "goal.slept":
       case "goal.review_started":
       case "goal.suspended":

@@ -86,6 +86,8 @@ export const THREAD_EVENTS = {
     rateLimited: Type.Boolean(),
     /** Failures in a row, this one included. */
     failures: Type.Number(),
+    /** The kind of failure. */
+    fault: Type.Optional(Type.String()),
     /** What a stop during the wait would report. */
     partial: Report,
   }),

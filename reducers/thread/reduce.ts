@@ -1,4 +1,6 @@
 import { type Draft, produce } from "immer";
+import type { Outage } from "../outage.ts";
+import { withFailure } from "../outage.ts";
 import { addUsage, NO_USAGE, type Usage } from "../usage.ts";
 import type { Purpose, Report, StopCause, ThreadEvent, ThreadSpec } from "./events.ts";
 
@@ -33,8 +35,7 @@ interface Attempt {
   readonly notes: number;
   readonly warned: boolean;
   readonly rehosted: boolean;
-  readonly failures: number;
-  readonly failingSince?: number;
+  readonly outage?: Outage;
   /** It is trying again after a rate limit, and has had no answer yet. */
   readonly isProbing?: boolean;
   /** The model that its parent has changed to. */
@@ -115,7 +116,7 @@ function beginAttempt(
     notes: 0,
     warned: false,
     rehosted: false,
-    failures: 0,
+    outage: undefined,
     isProbing: undefined,
     parentModel: undefined,
     stoppedBy: undefined,
@@ -198,7 +199,7 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
         break;
       case "thread.backed_off":
         thread.isProbing = undefined;
-        if (event.failures === 1) thread.failingSince = event.at;
+        thread.outage = withFailure(thread.outage, event);
         thread.backOff = {
           since: event.at,
           until: event.until,
@@ -206,7 +207,6 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
           rateLimited: event.rateLimited,
           partial: event.partial,
         };
-        thread.failures = event.failures;
         stopClock(thread, event.at);
         break;
       case "thread.held":
@@ -230,7 +230,7 @@ export const reduceThread = (current: ThreadData, event: ThreadEvent): ThreadDat
         thread.spec.inheritsModel &&= event.model === thread.parentModel;
         thread.spec.model = event.model;
         thread.spec.fallbackModels = thread.spec.fallbackModels.filter((model) => model !== event.model);
-        thread.failures = 0;
+        thread.outage = undefined;
         if (thread.launch > 0) thread.launch++;
         break;
       case "thread.rehosted":

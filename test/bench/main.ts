@@ -7,6 +7,7 @@ import { benchInit, benchWorktrees } from "./files.ts";
 import { benchGoalCost, benchIdleRequests } from "./goal-cost.ts";
 import { benchLaunch } from "./launch.ts";
 import { RUNS } from "./measure.ts";
+import { benchNoise } from "./noise.ts";
 import { benchBigSession, benchRequestSize, benchStartUp } from "./start-up.ts";
 import { benchTerminal } from "./terminal.ts";
 
@@ -20,6 +21,7 @@ const PARTS = {
   session: benchBigSession,
   goal: benchGoalCost,
   idle: benchIdleRequests,
+  score: benchNoise,
   terminal: benchTerminal,
   init: benchInit,
   worktrees: benchWorktrees,

@@ -75,16 +75,16 @@ test("the card follows a goal through a failing call, a live check and a refusal
   world.write({ "check.sh": check });
   terminal.submit('/goal --verify "sh check.sh" --max-cost 5 Mend it \x1b]0;mine\x07now');
   await terminal.shows(
-    /completion claimed\s+test 7.*Goal checking +Mend it.*│ test 7.*1\/2 · next: the second item.* of \$5\.00/s,
+    /completion claimed\s+test 7.*Goal verifying +Mend it.*│ test 7.*1\/2 · next: the second item.* of \$5\.00/s,
   );
   expect(terminal.screen()).toMatch(/read missing.txt.*✗ failed/s);
   expect(seen.bytes).not.toContain("777;notify");
   terminal.press("panel");
-  await terminal.shows(/▌◆ Goal checking.*test 7.*NOTES.*the second item/s);
+  await terminal.shows(/▌◆ Goal verifying.*test 7.*NOTES.*the second item/s);
   terminal.press("escape");
   world.write({ "../go": "" });
   await terminal.shows(/✓ Goal complete +Mend it.*1 file \+2 -0.*check passed.*→ Look over/s);
-  expect(terminal.screen()).toMatch(/✗ goal completion refused\s+The check `sh check.sh` exited with status 1/);
+  expect(terminal.screen()).toMatch(/✗ goal completion not accepted\s+The check `sh check.sh` exited with status 1/);
   expect(terminal.screen()).not.toMatch(/Do not weaken|<output>/);
   expect(seen.bytes.match(/.777;notify.{30}/gs)).toEqual([expect.stringContaining("Weft;Goal complete: Mend it")]);
   expect(seen.title).toMatch(/^✓ Goal complete - Mend it/);
@@ -121,15 +121,15 @@ test("reopening shows an unfinished goal, unmerged work and orphans, and `m` mer
   terminal.press("panel");
   await terminal.shows("▌■ Goal paused");
   terminal.press("tab", "s");
-  await terminal.shows("lost is orphaned. Press r");
-  terminal.press("down", "m");
+  await terminal.shows("lost is orphaned. Resume it with:");
+  terminal.press("escape", "down", "m");
   await terminal.shows(/Changes of fix.*A big\.txt.*\+ +1 line 0.*Merge fix\? y\/n/s);
   terminal.press("enter", "end");
   await terminal.shows(/\+50000 line 49999.*evil\\u001b.*A binary file/s);
   terminal.resize(20, 8);
   await terminal.shows(/^ Merge fix\? y\/n/m);
   terminal.resize(80, 24);
-  terminal.press("n");
+  terminal.press("a", "y");
   await terminal.shows("Nothing was changed.");
   expect(world.exists("big.txt")).toBe(false);
   terminal.press("m");

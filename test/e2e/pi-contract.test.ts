@@ -19,7 +19,7 @@ describe.each([
     const terminal = world.terminal({ cli: cli(), rows: 90 });
     await terminal.shows("% left");
     terminal.submit("/weft doctor");
-    await terminal.shows(/documented interface\s+(✓ .*\n *){12}✓ Completing a command/);
+    await terminal.shows(/documented interface\s+(✓ .*\n *){13}✓ Completing a command/);
     for (const key of "try /varia") terminal.press(key);
     await terminal.shows("Choose a thinking level");
     terminal.press("escape");

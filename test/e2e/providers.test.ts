@@ -108,6 +108,45 @@ describe("errors", () => {
     expect((await pi.event("thread.completed")).report.text).toBe("Followed.");
   });
 
+  test("a switch of model during a request leaves that request's limit behind, and a held thread takes its fallback", async () => {
+    const limit = fail(429, "usage limit", { "retry-after": "7200" });
+    const asked = gate();
+    const world = await createWorld({
+      weft: { threads: { fallbackModels: ["spare/backup"] } },
+      parent: ({ model }) => (model === "main" ? asked.reply(limit)() : limit),
+    });
+    const pi = world.start();
+    await pi.prompt("/goal go");
+    await world.model.request(() => true);
+    await pi.send("set_model", { provider: "scripted", modelId: "cheap" });
+    asked.open();
+    expect((await pi.event("goal.backed_off")).limitedModel).toBe("scripted/cheap");
+    expect(world.model.requests.at(-1).model).toBe("cheap");
+    await pi.prompt("/subagents spawn scout go");
+    await pi.event("thread.completed");
+    expect(world.model.childRequests().map(({ model }) => model)).toEqual(["backup"]);
+  });
+
+  test("a limit that is met while compacting is waited out", async () => {
+    let isLimited = true;
+    const story = inTurn(say(LONG), say(LONG));
+    const world = await createWorld({
+      settings: { compaction: { keepRecentTokens: 10 }, retry: { enabled: false } },
+      parent({ isSummary, first, ...request }) {
+        if (isSummary) return isLimited ? fail(429, "usage limit. Try again in 1s") : say("The summary.");
+        if (first.includes("The summary.")) return request.last.includes("is complete") ? say("Bye.") : complete();
+        return request.step < 2 ? story(request) : fail(400, "prompt is too long: 250000 tokens > 200000 maximum");
+      },
+    });
+    const pi = world.start();
+    await pi.prompt("/goal go");
+    expect((await pi.event("goal.backed_off")).cause).toContain("usage limit");
+    isLimited = false;
+    expect(
+      await Promise.race(["completed", "paused"].map((end) => pi.event(`goal.${end}`).catch(() => {}))),
+    ).toMatchObject({ type: "goal.completed" });
+  });
+
   test("Gemini's malformed call is tried again, and its RetryInfo is the delay", async () => {
     const details = [{ "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: "43s" }];
     const quota = refuse(429, {

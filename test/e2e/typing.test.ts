@@ -41,7 +41,7 @@ test("a dialog that opens over a draft in the editor takes neither its letters n
   await terminal.shows("my dra");
   next.open();
   await terminal.shows("Deploy?");
-  terminal.press("ft", "enter", "down");
+  terminal.press("fx", "\x7f", "t", "enter", "enter", "down");
   await terminal.shows("→ No");
   terminal.press("\x03");
   await terminal.shows(/allowed: false.*│ my draft/s);
@@ -76,4 +76,19 @@ test("a question's preview scrolls at 80x24, and a goal's question rings unless 
     return bells;
   };
   expect(await Promise.all([true, false].map(rings))).toEqual([1, 0]);
+});
+
+test("keys that were meant for the panel do not answer a dialog that has just taken its place", async () => {
+  const next = gate();
+  const world = await createWorld({ parent: steps(next.reply(call("deploy", {})), ({ last }) => say(last)) });
+  const terminal = await open(world, { also });
+  terminal.submit("go");
+  terminal.press("panel");
+  await terminal.shows("No threads yet");
+  next.open();
+  await terminal.shows("→ Yes");
+  terminal.press("s", "use v2", "enter");
+  await terminal.shows("A dialog has opened while you typed");
+  terminal.press("down", "enter");
+  await terminal.shows("allowed: false");
 });

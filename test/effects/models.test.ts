@@ -13,6 +13,8 @@ test.each([
   ["google", "gemini-2.5-flash", "pro", "gemini-3.1-pro-preview"],
   ["google", "gemini-2.5-flash", "mini", undefined],
   ["anthropic", "claude-opus-4-5", "Opus", "claude-opus-5-6"],
+  ["openrouter", "openai/gpt-5.4", "grok", "x-ai/grok-4.7"],
+  ["groq", "openai/gpt-oss-20b", "gpt", "openai/gpt-oss-120b"],
   ["openai", "gpt-5.4", "astra", "gpt-6.3-astra"],
 ])("at %s beside %s, %s is %s", (provider, id, family, expected) =>
   expect(newestOfFamily(getModels(provider), { provider, id }, family)?.id).toBe(expected),

@@ -9,7 +9,7 @@ const update = (event) => ({ type: "updateLaunch", threadId: "a", launchId: "a:1
 const ended = (kind, more) => update({ kind: "ended", outcome: { kind, report: REPORT, ...more } });
 const writer = { access: "write" };
 const timersOf = (state) => wanted(state, context()).filter(({ kind }) => kind === "timer");
-const kindsOf = (state) => wanted(state, context()).map(({ kind }) => kind);
+const kindsOf = (state) => wanted(state, context()).flatMap(({ kind }) => (kind === "presence" ? [] : kind));
 const pause = { type: "pauseGoal", cause: "user", reason: "r" };
 const resume = (options, threadIds = []) => ({
   type: "resumeGoal",

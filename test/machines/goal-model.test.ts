@@ -6,7 +6,7 @@ import { evolve } from "../../machines/evolve.ts";
 import { goalMachine } from "../../machines/goal/chart.ts";
 import { claimIdOf } from "../../machines/goal/decide-verification.ts";
 import { EMPTY_STATE } from "../../machines/state.ts";
-import { context } from "../support/given.ts";
+import { BASELINE, context } from "../support/given.ts";
 import { transitionsOf } from "./statecharts.ts";
 
 const start = (options) => ({
@@ -20,6 +20,9 @@ const start = (options) => ({
 const COMMANDS = [
   start({}),
   start({ verify: "check", review: true }),
+  { ...start({ minimize: "score" }), baseline: BASELINE },
+  { type: "endTrial", goalId: "g", best: { runs: [1], isExact: true, checkpoint: 0 } },
+  { type: "endTrial", goalId: "g", trial: { outcome: "lost", runs: [1], checkpoint: 0, settled: 0 } },
   { type: "editGoal", objective: "p", options: { limits: {} } },
   { type: "pauseGoal", cause: "user", reason: "r" },
   { type: "resumeGoal", options: { limits: {} }, batch: "b", threadIds: [] },
@@ -54,8 +57,8 @@ test("commands walk every transition of the goal machine, and never leave it", (
       [one, 10],
     ])) {
       const decision = decide(
-        from,
-        { ...command, claimId: from.goal && claimIdOf(from.goal) },
+        { ...from, checkpoints: [{ tree: "best" }, { tree: tokens === 9 ? "best" : "trial" }] },
+        { ...command, start: from.goal?.score?.starts, claimId: from.goal && claimIdOf(from.goal) },
         context({ spend: { tokens } }),
       );
       let state = from;
@@ -64,7 +67,7 @@ test("commands walk every transition of the goal machine, and never leave it", (
         const next = evolve(state, [{ kind: "events", events: [event] }]);
         expect(next.illegal).toEqual([]);
         state = next.state;
-        if (event.type === "goal.started") continue;
+        if (event.type === "goal.started" || !event.goalId) continue;
         expect(snapshotOf(state).value).toEqual(transition(goalMachine, before, event)[0].value);
         walked.add(`${goalMachine.getTransitionData(before, event)[0].source.id} ${event.type}`);
       }

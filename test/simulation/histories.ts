@@ -11,7 +11,7 @@ import {
   hold,
 } from "./invariants.ts";
 import { SimWorld } from "./sim-world.ts";
-import { deliverAll, endCheck, endMerge, endUndo, respond, STEPS } from "./steps.ts";
+import { deliverAll, endCheck, endMerge, endTrial, endUndo, respond, STEPS } from "./steps.ts";
 
 const NAMES = Object.entries(STEPS).flatMap(([name, [weight]]) => Array(weight).fill(name));
 
@@ -66,7 +66,8 @@ async function drain(world, scheduler) {
   const { io } = world;
   if (world.session.diskFull) world.restart();
   io.foreignLock = false;
-  const isBusy = () => world.store.state.open.size + io.lockOwners.size + io.checks.size > 0 || !world.pi.ctx.isIdle();
+  const isBusy = () =>
+    world.store.state.open.size + io.lockOwners.size + io.checks.size + io.trials.size > 0 || !world.pi.ctx.isIdle();
   for (let round = 0; round === 0 || isBusy(); round++) {
     hold(round < 200, "every thread, check and merge ends");
     for (const { id, phase } of world.store.state.open.values())
@@ -74,6 +75,7 @@ async function drain(world, scheduler) {
         world.store.dispatch({ type: "steer", threadId: id, steerId: `s${++world.ids}`, message: "so" });
     for (const child of io.alive) io.step(Object.assign(child, { asking: false }), "finish", 1);
     endCheck(world, 1);
+    endTrial(world, 0);
     endMerge(world, 0);
     endUndo(world, 0);
     await deliverAll(scheduler);
@@ -104,9 +106,17 @@ export const histories = fc.asyncProperty(steps, fc.scheduler(), async (commands
   checkDeliveries(world, true);
   world.close();
   await world.settle();
-  const { processes, lockOwners, checks, spareHosts, recorders } = world.io;
+  const { processes, lockOwners, checks, trials, presences, spareHosts, recorders } = world.io;
   hold(
-    processes.size + lockOwners.size + checks.size + spareHosts + recorders + world.clock.timers.size === 0,
+    processes.size +
+      lockOwners.size +
+      checks.size +
+      trials.size +
+      presences +
+      spareHosts +
+      recorders +
+      world.clock.timers.size ===
+      0,
     "nothing outlives the session",
   );
 });

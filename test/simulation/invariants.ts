@@ -18,9 +18,9 @@ function checkProcesses({ store: { state, readOnly }, io }) {
   const places = [
     ...writers.map(({ spec }) => spec.worktreeId ?? spec.checkout),
     ...[...io.merges].flatMap(({ worktree }) => [worktree.id, "/p"]),
-    ...[...io.undos].map(() => "/p"),
+    ...[...io.undos, ...io.trials].map(() => "/p"),
   ];
-  hold(new Set(places).size === places.length, "one writer, merge or undo per checkout");
+  hold(new Set(places).size === places.length, "one writer, merge, trial or undo per checkout");
   hold(io.undos.size === 0 || !activeGoal(state), "no goal works under an undo");
   const isWritten = activeGoal(state) || writers.some(({ spec }) => !spec.worktreeId);
   hold(readOnly || !isWritten || io.recorders === 1, "whatever writes in the checkout is recorded");
@@ -46,6 +46,12 @@ function checkSpend({ store }, highWater) {
   }
 }
 
+function checkScore({ goal }) {
+  const { trials = [], best } = goal?.score ?? {};
+  const wins = trials.filter(({ outcome }) => outcome === "kept");
+  hold(!best || best.runs[0] === Math.min(100, ...wins.map(({ score }) => score)), "the best is the best trial");
+}
+
 function checkGoalMoves({ store: { state }, io, clock, pi, loop }, pendingMessages) {
   const goal = activeGoal(state);
   if (!goal || pi.isRunning || !loop.is("quiet")) return;
@@ -54,6 +60,7 @@ function checkGoalMoves({ store: { state }, io, clock, pi, loop }, pendingMessag
   const waitsFor = {
     backingOff: clock.nextAt <= Math.max(goal.retryAt, clock.now()),
     waiting: goal.wait ? clock.nextAt <= Math.max(goal.wait.until, clock.now()) : own.length > 0 && isUnderWay,
+    measuring: io.trials.size > 0 || isUnderWay,
     verifying: io.checks.size > 0 || pendingMessages > 0 || (own.length > 0 && isUnderWay),
   };
   hold(waitsFor[goal.phase], "an active goal is working, or waiting on something of its own");
@@ -79,6 +86,7 @@ export function checkAlways(world, highWater, pendingMessages) {
     store.state.checkpoints.every(({ number }, index) => number === index),
     "checkpoints are numbered without a gap",
   );
+  checkScore(store.state);
   checkSpend(world, highWater);
   checkGoalMoves(world, pendingMessages);
   const goal = activeGoal(store.state);
@@ -103,6 +111,7 @@ export function checkRequest({ store, session, pi }) {
   );
   hold(pi.activeTools.includes("goal_update"), "every request of a goal offers the way to end it");
   hold(!goal.wait, "a goal that waits makes no request");
+  hold(goal.value.active?.measuring !== "trial", "the model does not work under its own trial");
   hold(goal.phase !== "verifying", "the model does not work under its own check");
 }
 

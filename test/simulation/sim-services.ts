@@ -8,12 +8,14 @@ const report = (text, cause) => ({ text, chars: text.length, files: [], cause })
 
 /**
  * The supervisor's I/O. Children do what the history says, behind a channel that delays, reorders and repeats.
- * Checks, merges and undos run until the history ends them.
+ * Checks, trials, merges and undos run until the history ends them.
  */
 export class SimServices {
   /** By launch id. */
   processes = new Map();
   checks = new Set();
+  trials = new Set();
+  presences = 0;
   merges = new Set();
   undos = new Set();
   recorders = 0;
@@ -59,6 +61,18 @@ export class SimServices {
     this.checks.add(check);
     signal.addEventListener("abort", () => this.checks.delete(check));
     return check.promise.finally(() => this.checks.delete(check));
+  }
+
+  trial(isRestore, signal, answer) {
+    const trial = { isRestore, answer };
+    this.started++;
+    this.trials.add(trial);
+    signal.addEventListener("abort", () => this.trials.delete(trial));
+  }
+
+  announceGoal() {
+    this.presences++;
+    return () => this.presences--;
   }
 
   planReview() {
@@ -151,6 +165,10 @@ export class SimServices {
     if (deed === "die") return this.end(child, { kind: "hostLost", report: report("", "SIGKILL") }, times);
     if (desired.stop)
       return deed === "tool" || this.end(child, { kind: "stopped", report: report("partial", "stopped") }, times);
+    if (desired.moveOn && !child.asking) {
+      const fault = { kind: "unavailable", message: "held" };
+      return this.end(child, { kind: "faulted", report: report("", "held"), fault, responses: 0 }, times);
+    }
     const unread = desired.steers.filter(({ id }) => !child.read.includes(id));
     if (desired.hold || (child.asking && unread.length === 0)) return;
     child.asking = false;

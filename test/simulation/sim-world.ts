@@ -17,6 +17,7 @@ const POLICY = {
   maxQueued: 6,
   stopGraceMs: 5000,
   maxReportChars: 1000,
+  plateauTrials: 2,
   retry: { maxRetries: 1, baseDelayMs: 1000 },
 };
 const WORDING = { tool: "subagent", goalTool: "goal_update", maxBatchBytes: 1000 };

@@ -1,6 +1,7 @@
 // What can happen in a history. `n` picks among the variants of a step.
 import { interruptedThreads } from "../../machines/thread/resume.ts";
-import { SPEC } from "../support/given.ts";
+import { bestOf } from "../../reducers/goal/score.ts";
+import { BASELINE, SPEC } from "../support/given.ts";
 import { checkDeliveries, checkKills, checkReplay, hold } from "./invariants.ts";
 
 const pick = (items, n) => items[n % items.length];
@@ -99,6 +100,22 @@ export function endCheck({ io }, n) {
   }
 }
 
+export function endTrial({ io, store }, n) {
+  for (const trial of [...io.trials]) {
+    const outcome = trial.isRestore ? "unfinished" : pick(["kept", "kept", "lost", "checkFailed", "forbidden"], n);
+    const runs = { kept: [bestOf(store.state.goal.score) - 10], lost: [1000] }[outcome] ?? [];
+    const latest = store.state.checkpoints.length - 1;
+    const { best, isStale } = store.state.goal.score;
+    const again = isStale && !trial.isRestore ? { ...best, checkpoint: latest } : undefined;
+    io.trials.delete(trial);
+    trial.answer(
+      n % 13 === 12
+        ? { problem: "HEAD has moved." }
+        : { best: again, trial: { outcome, runs, checkpoint: latest, settled: latest } },
+    );
+  }
+}
+
 export function endMerge({ io }, n) {
   const ends = [
     { type: "worktree.merged", base: "h", files: ["f"], fileCount: 1 },
@@ -168,7 +185,13 @@ export const STEPS = {
         goalId: `g${++world.ids}`,
         objective: `objective ${world.ids}.`,
         replace: n % 8 === 0,
-        options: { limits: pick(LIMITS, n >> 2), verify: n & 2 ? "check" : undefined, review: n % 2 === 1 },
+        options: {
+          limits: pick(LIMITS, n >> 2),
+          verify: n & 2 ? "check" : undefined,
+          review: n % 2 === 1,
+          ...(n % 3 === 0 && { minimize: "score", target: n & 16 ? 85 : undefined }),
+        },
+        baseline: n % 3 === 0 ? BASELINE : undefined,
       }),
   ],
   resumeGoal: [4, resumeGoal],
@@ -293,6 +316,14 @@ export const STEPS = {
     (_world, n, scheduler) => scheduler.count() > 0 && scheduler.waitNext(Math.min(scheduler.count(), 1 + (n % 3))),
   ],
   checkEnds: [2, endCheck],
+  modelTries: [
+    2,
+    (world, n) => {
+      for (const change of world.io.recorders > 0 ? [2 * n, 2 * n + 2] : []) checkpoint(world, change);
+      return respond(world, () => ({}));
+    },
+  ],
+  trialEnds: [4, endTrial],
   mergeEnds: [2, endMerge],
   filesChange: [1, ({ io, store }, n) => io.recorders > 0 && checkpoint({ store }, n)],
   userUndoes: [1, undo],

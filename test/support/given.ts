@@ -21,6 +21,7 @@ const POLICY = {
   maxQueued: 2,
   stopGraceMs: 100,
   maxReportChars: 100,
+  plateauTrials: 2,
   retry: { maxRetries: 2, baseDelayMs: 10 },
 };
 
@@ -64,3 +65,5 @@ export const given = (...events) => ({
     return { events: decision, types: decision.map(({ type }) => type), state: stateAfter(...events, decision) };
   },
 });
+
+export const BASELINE = { runs: [100], isExact: true, unit: "ms", frozen: [], frozenCount: 0, outputs: [] };

@@ -50,8 +50,8 @@ function checkSlips({ text, options }: GoalRequest): Refusal | undefined {
   const wayOut = "If this is the objective, put -- before it.";
   if (NEAR_VERB.test(text))
     return bad(`"${text.trim()}" is not a verb: /goal shows the goal, and takes ${GOAL_VERBS.join(", ")}. ${wayOut}`);
-  if (options.protect && /^[^\n]*\s--\s/.test(text.slice(0, 500)))
-    return bad("--protect takes one glob. Repeat it for each, and put the objective after --.");
+  if ((options.protect || options.allow) && /^[^\n]*\s--\s/.test(text.slice(0, 500)))
+    return bad("--protect and --allow take one glob. Repeat it for each, and put the objective after --.");
   const end = text.trim().includes("\n") ? "" : text.slice(-500);
   const option = (TRAILING_OPTION.exec(end) ?? /\s(--protect[ =]\S+)\s*$/.exec(end))?.[1];
   return option

@@ -1,30 +1,34 @@
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { measureBaseline } from "../../effects/goal/baseline.ts";
 import { expandObjective } from "../../effects/goal/objective.ts";
+import { pinsOf } from "../../effects/goal/pins.ts";
 import { checkGoalCanRun } from "../../effects/goal/preconditions.ts";
 import { checkProtect } from "../../effects/goal/protect.ts";
 import { withReviewBase } from "../../effects/goal/review.ts";
 import type { Store } from "../../effects/log/store.ts";
 import { withoutControls } from "../../effects/os/text.ts";
 import { checkPriced } from "../../effects/providers/prices.ts";
+import type { Runtime } from "../../effects/runtime/runtime.ts";
 import { recordedModel } from "../../effects/threads/choose-model.ts";
 import { newId } from "../../effects/threads/plan.ts";
 import { checkRevival } from "../../effects/threads/preconditions.ts";
 import { Refusal } from "../../machines/decision.ts";
 import { type GoalCommand, NO_GOAL } from "../../machines/goal/decide.ts";
+import { isQuiet, scoreCommandOf } from "../../machines/goal/trials.ts";
 import type { Goal } from "../../machines/state.ts";
-import { openThreadsOf } from "../../machines/state.ts";
+import { activeGoal, openThreadsOf } from "../../machines/state.ts";
 import { interruptedThreads } from "../../machines/thread/resume.ts";
 import { changeOptions, namesOptions } from "../../reducers/goal/options.ts";
 import { oneLine } from "../../reducers/text.ts";
 import { goalSummary, goalView } from "../views/goal-text.ts";
+import { startText } from "../views/score.ts";
 import { type GoalRequest, parseGoalRequest } from "./goal-arguments.ts";
 import { type CommandContext, done, type Reply, refused } from "./handler.ts";
 
 interface Planning {
   session: CommandContext["session"];
-  store: Store;
-  goalTool: string;
+  runtime: Runtime;
   request: GoalRequest;
   attached?: string;
 }
@@ -40,22 +44,42 @@ type Plan = Promise<GoalCommand | Refusal>;
 const exitStatusOf = ({ status, pauseCause }: Goal): number =>
   ({ complete: 0, active: 1, blocked: 2, paused: pauseCause === "error" ? 1 : 3 })[status];
 
-async function planStart({ session, store, goalTool, request, attached }: Planning): Plan {
+async function planStart({ session, runtime, request, attached }: Planning): Plan {
+  const { store, recorder, loop, services } = runtime;
   const { replace } = request;
   const options = changeOptions({ limits: session.settings.goal.limits }, request.options);
   const wording = await expandObjective(session, request.text, attached);
   if (wording instanceof Refusal) return wording;
   const command = { type: "startGoal", goalId: newId(), ...wording, options, replace } as const;
   const trial = store.consider(command);
+  const hasScore = scoreCommandOf(options) !== undefined;
   const mustAsk = trial instanceof Refusal && trial.code === "goal_exists";
-  const refusal = trial instanceof Refusal && !mustAsk ? trial : checkGoalCanRun(session, goalTool, options);
+  const refusal =
+    trial instanceof Refusal && !mustAsk
+      ? trial
+      : (checkGoalCanRun(session, runtime.wording.goalTool, options) ?? services.presence.check(hasScore));
   if (refusal) return refusal;
   const current = oneLine(store.state.goal?.title ?? "", 300);
   if (mustAsk && !(await session.user.confirm("Replace the unfinished goal?", current))) return trial;
-  return { ...command, options: await withReviewBase(session.ctx.cwd, options), replace: mustAsk || replace };
+  const start = { ...command, options: await withReviewBase(session.ctx.cwd, options), replace: mustAsk || replace };
+  if (!hasScore) return start;
+  if (activeGoal(store.state) || !isQuiet(store.state) || !session.ctx.isIdle())
+    return new Refusal(
+      "busy",
+      "A baseline cannot be measured while a goal, a writer or the model is at work. Pause it or let it end.",
+    );
+  const baseline = await measureBaseline(
+    session,
+    recorder,
+    options,
+    AbortSignal.any([loop.userInput, session.lifetime.signal]),
+  );
+  if (baseline instanceof Refusal) return baseline;
+  const pins = await pinsOf(session.ctx.cwd, recorder, options);
+  return services.presence.check(true) ?? { ...start, options: { ...start.options, pins }, baseline };
 }
 
-async function planResume({ session, store, request }: Planning, goal: Goal): Plan {
+async function planResume({ session, runtime: { store }, request }: Planning, goal: Goal): Plan {
   const threadIds: string[] = [];
   for (const thread of interruptedThreads(store.state, goal)) {
     const obstacle = await checkRevival(session, thread);
@@ -65,7 +89,10 @@ async function planResume({ session, store, request }: Planning, goal: Goal): Pl
   return { type: "resumeGoal", options: request.options, batch: newId(), threadIds };
 }
 
-async function planEdit({ session, store, request: { text, options }, attached }: Planning, goal: Goal): Plan {
+async function planEdit(
+  { session, runtime: { store }, request: { text, options }, attached }: Planning,
+  goal: Goal,
+): Plan {
   const { ctx } = session;
   if (text.trim() || attached) {
     const wording = await expandObjective(session, text.trim() ? text : goal.objective, attached);
@@ -82,7 +109,8 @@ async function planEdit({ session, store, request: { text, options }, attached }
 }
 
 async function plan(planning: Planning): Plan {
-  const { session, store, goalTool, request } = planning;
+  const { session, runtime, request } = planning;
+  const { store } = runtime;
   const { goal } = store.state;
   if (request.verb === "start") return planStart(planning);
   if (!goal) return NO_GOAL;
@@ -92,11 +120,17 @@ async function plan(planning: Planning): Plan {
   const unpriced = openThreadsOf(store.state, goal).map(({ name, spec }) =>
     checkPriced(options, recordedModel(session, spec.model), `Stop it first: /subagents interrupt ${name}`),
   );
-  return (
-    checkGoalCanRun(session, goalTool, options) ??
+  const command =
+    checkGoalCanRun(session, runtime.wording.goalTool, options) ??
     unpriced.find(Boolean) ??
-    (request.verb === "resume" ? planResume : planEdit)(planning, goal)
-  );
+    runtime.services.presence.check(goal.score !== undefined) ??
+    (await (request.verb === "resume" ? planResume : planEdit)(planning, goal));
+  if (!goal.score || goal.status === "active" || command instanceof Refusal || !("options" in command)) return command;
+  await runtime.services.trials.settled();
+  return {
+    ...command,
+    options: { ...command.options, pins: await pinsOf(session.ctx.cwd, runtime.recorder, options) },
+  };
 }
 
 /** A name that the user has given stays. */
@@ -135,11 +169,11 @@ export async function goalCommand(
   if (request.verb === "show")
     return runtime && goal ? done(goalView(runtime, goal)) : done(NO_GOAL.message, { code: NO_GOAL.code });
   if (!runtime) return refused(NO_GOAL);
-  const { store, wording } = runtime;
+  const { store } = runtime;
   const { protect } = request.options;
   const unmatched = protect ? await checkProtect(session.ctx.cwd, runtime.recorder, protect) : [];
   if (unmatched instanceof Refusal) return refused(unmatched);
-  const command = await plan({ session, store, goalTool: wording.goalTool, request, attached: attachments.text });
+  const command = await plan({ session, runtime, request, attached: attachments.text });
   const isNewWording = !(command instanceof Refusal) && (command.type === "startGoal" || attachments.images.length > 0);
   if (isNewWording && !(store.consider(command) instanceof Refusal)) runtime.loop.attach(attachments.images);
   const decision = command instanceof Refusal ? command : store.dispatch(command);
@@ -156,6 +190,9 @@ export async function goalCommand(
       `No file matches --protect ${unmatched.join(", ")} yet, so it only forbids new ones.`,
       "warning",
     );
+  const score = request.verb === "start" ? store.state.goal?.score : undefined;
+  if (score && session.ctx.hasUI) return done(startText(score));
+  if (score) session.user.notify(startText(score));
   if (session.ctx.hasUI || request.verb === "pause" || request.verb === "clear")
     return done(CONFIRMATIONS[request.verb], { shown: decision.length > 0 });
   await runtime.untilQuiet();

@@ -61,7 +61,7 @@ export function goalCardOf({ store, monitor, recorder }: Threads, goal: Goal, ch
     state,
     spend: store.spend(),
     files: latest?.number ? changes.get(`${latest.at} ${latest.tree}`, range) : undefined,
-    output: goal.tags.includes("checking") ? monitor.commandOutput : "",
+    output: goal.tags.includes("checking") || goal.phase === "measuring" ? monitor.commandOutput : "",
     now: Date.now(),
   };
 }

@@ -77,6 +77,7 @@ function goalBadge(store: Store | undefined): FooterData["goal"] {
     backingOff: "",
     waiting: " waiting",
     verifying: " verifying",
+    measuring: " measuring",
     wrappingUp: " wrapping up",
   }[goal.phase ?? "working"];
   const checklist = checklistOf(goal.notes);

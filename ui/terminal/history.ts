@@ -13,6 +13,7 @@ import type { ThreadDetails } from "../tools/thread-actions.ts";
 import { cachedView, lastLines, plainBlock, plainLine, signed, timeOf } from "../views/lines.ts";
 import { messageLines } from "../views/message.ts";
 import { narrate } from "../views/narrate.ts";
+import { objectiveIn } from "../views/spoken.ts";
 import { cardLines, spawnedLines } from "../views/thread-card.ts";
 import { cardOf } from "./cards.ts";
 import type { RowSources } from "./row-sources.ts";
@@ -21,7 +22,7 @@ import type { ResultRenderer } from "./tool-rows.ts";
 
 /** Transitions that the model's own tool rows do not tell already. */
 const ANNOUNCED =
-  /^goal\.(started|edited|resumed|options_changed|wait_requested|spaced_out|backed_off|paused|blocked|completed|cleared)$/;
+  /^goal\.(started|edited|resumed|options_changed|wait_requested|spaced_out|backed_off|trial_ended|measured|paused|blocked|completed|cleared)$/;
 const COLLAPSED_THREADS = 8;
 const SHOWN_OUTPUT_LINES = 6;
 
@@ -89,10 +90,7 @@ export function drawHistory(pi: ExtensionAPI): RowSources {
   });
 
   pi.registerMarkdownTransformer((markdown, { messageType }) => {
-    const objective =
-      messageType === "user"
-        ? /^\[Weft goal \w+\][^\n]*\n<objective>\n(.*)\n<\/objective>\n/s.exec(markdown)?.[1]
-        : undefined;
+    const objective = messageType === "user" ? objectiveIn(markdown) : undefined;
     return objective ? plainBlock(objective) : markdown;
   });
   return rows;

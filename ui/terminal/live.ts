@@ -3,6 +3,7 @@ import type { Range } from "../../effects/files/history.ts";
 import { lazy } from "../../effects/os/lazy.ts";
 import { onInterrupt } from "../../effects/pi/terminal.ts";
 import { activeGoal } from "../../machines/state.ts";
+import { objectiveIn } from "../views/spoken.ts";
 import { callForAttention } from "./attention.ts";
 import { ChangedFiles } from "./cards.ts";
 import type { LiveParts } from "./live-parts.ts";
@@ -41,6 +42,13 @@ export class LiveTerminal {
       tui,
       lifetime.guard(() => runtime.loop.escape()),
     );
+    // `/tree` and `/fork` put the chosen message into the editor, a moment after these. For a goal's, the branch has the goal already.
+    const reword = lifetime.guard(() => {
+      if (objectiveIn(ctx.ui.getEditorText())) ctx.ui.setEditorText("/goal resume");
+    });
+    const rewordSoon = (): void => void setTimeout(reword, REPAINT_MS).unref();
+    session.pi.on("session_tree", rewordSoon);
+    session.pi.on("resources_discover", rewordSoon);
     lifetime.onEnd(() => {
       clearInterval(this.#tick);
       clearTimeout(this.#repaint);

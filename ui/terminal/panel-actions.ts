@@ -1,7 +1,7 @@
 import type { Range } from "../../effects/files/history.ts";
 import { changeOf } from "../../effects/files/history.ts";
 import type { Goal, State, Thread } from "../../machines/state.ts";
-import { activeGoal, hasUnmergedWork, isOpen } from "../../machines/state.ts";
+import { activeGoal, hasUnmergedWork, isFinished, isOpen } from "../../machines/state.ts";
 import { awaitsAnswer } from "../../machines/thread/resume.ts";
 import { diffCommand, UNCHANGED, undo } from "../commands/files.ts";
 import { goalCommand } from "../commands/goal.ts";
@@ -49,15 +49,15 @@ export function hintsFor(row: Row, state: State): string[] {
     !isOpen(thread) && hasUnmergedWork(state, thread) && "m merge",
     thread.spec.access === "write" && "d diff",
     isOpen(thread) ? (thread.stop ? "k kill" : "k stop") : "r resume",
-    !isOpen(thread) && "c close",
+    isFinished(thread) && "c close",
   );
 }
 
 export class PanelActions {
   readonly #parts: LiveParts;
   readonly #user: PanelUser;
-  /** A message that was refused, kept for the next try. */
-  #unsent = "";
+  /** Messages that were refused, by thread, kept for the next try. */
+  readonly #unsent = new Map<string, string>();
 
   constructor(parts: LiveParts, user: PanelUser) {
     this.#parts = parts;
@@ -105,25 +105,34 @@ export class PanelActions {
     const act = (request: ThreadRequest): Promise<Answer> =>
       perform(session, runtime, { ...request, threadId: thread.id }, { byModel: false });
     const send = async (label: string, request: (text: string) => ThreadRequest | undefined): Promise<Outcome> => {
-      const text = await user.askText(label, this.#unsent);
+      const text = await user.askText(label, this.#unsent.get(thread.id));
       const wanted = text === undefined ? undefined : request(text);
       const answer = wanted && (await act(wanted));
-      this.#unsent = answer?.ok === false ? (text ?? "") : "";
-      return answer && !answer.ok ? { ok: false, message: `${answer.message} Your text is kept.` } : answer;
+      this.#unsent.set(thread.id, answer?.ok === false ? (text ?? "") : "");
+      const why = answer?.code === "not_running" ? `${name} no longer runs. Press r to resume it.` : answer?.message;
+      return answer && !answer.ok ? { ok: false, message: `${why} Your text is kept.` } : answer;
     };
     switch (key) {
       case "s":
-        if (!takesMessage(thread))
-          return { ok: false, message: `${name} is ${lookOf(thread).word}. Press r to resume it with a message.` };
-        return send(`${thread.question ? "Answer" : "Steer"} ${name}: `, (message) =>
-          message ? { action: "steer", message } : undefined,
-        );
-      case "r":
-        return isOpen(thread)
-          ? undefined
-          : send(`Resume ${name} (task, or just Enter): `, (task) => ({ action: "resume", task: task || undefined }));
+      case "r": {
+        if (takesMessage(thread) && key === "s")
+          return send(`${thread.question ? "Answer" : "Steer"} ${name}: `, (message) =>
+            message ? { action: "steer", message } : undefined,
+          );
+        if (isOpen(thread) && key === "r") return undefined;
+        // It may have ended a moment ago. What is typed next must not be taken for keys.
+        const label =
+          key === "s"
+            ? `${name} is ${lookOf(thread).word}. Resume it with: `
+            : `Resume ${name} (task, or just Enter): `;
+        return send(label, (task) => (task || key === "r" ? { action: "resume", task: task || undefined } : undefined));
+      }
       case "c":
-        return act({ action: "close" });
+        return hasUnmergedWork(runtime.store.state, thread) &&
+          !isOpen(thread) &&
+          !(await user.askYes(`${name}'s work is not merged. Close it?`))
+          ? undefined
+          : act({ action: "close" });
       case "k": {
         const force = thread.stop !== undefined;
         const question = force ? `Kill ${name} now, whatever it is writing?` : `Stop ${name} safely?`;

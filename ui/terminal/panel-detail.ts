@@ -41,7 +41,13 @@ export class PanelDetail {
     );
     this.#goalTexts = cachedView(
       (width) => (this.#card ? goalTexts(this.#card, theme, width) : []),
-      () => [this.#card?.goal.notes, this.#card?.goal.title, this.#card?.goal.options, this.#card?.files],
+      () => [
+        this.#card?.goal.notes,
+        this.#card?.goal.title,
+        this.#card?.goal.options,
+        this.#card?.goal.score,
+        this.#card?.files,
+      ],
     );
   }
 

@@ -58,8 +58,8 @@ export class PanelOverlay implements Typed {
     if (this.#closed.signal.aborted) return;
     this.#closed.abort();
     this.#handle.hide();
+    if (byUser && this.#parts.session.user.isAsked) this.#parts.typing.guard();
     this.#parts.typing.panel = undefined;
-    if (byUser && this.#parts.session.user.isAsked) this.#parts.typing.guard(true);
     this.#onClose(byUser);
   }
 
@@ -70,9 +70,9 @@ export class PanelOverlay implements Typed {
     await typing.paused(title, AbortSignal.any([over.signal, this.#closed.signal]));
     if (this.#closed.signal.aborted) return;
     if (!over.signal.aborted) {
+      typing.guard();
       if (!this.hasDraft) return this.close();
       this.#handle.setHidden(true);
-      typing.guard();
       await closed;
     }
     if (this.#closed.signal.aborted) return;

@@ -10,7 +10,7 @@ import type { Range } from "../../effects/files/history.ts";
 import { messageOf } from "../../effects/os/text.ts";
 import type { State, Thread } from "../../machines/state.ts";
 import { formatCost } from "../../reducers/text.ts";
-import { plainLine } from "../views/lines.ts";
+import { plainLine, scrollOf } from "../views/lines.ts";
 import { BottomLine } from "../views/panel/bottom-line.ts";
 import { helpLines } from "../views/panel/details.ts";
 import { readDiff } from "../views/panel/diff-rows.ts";
@@ -50,6 +50,7 @@ export class Panel implements Component, Focusable {
   #rows: Row[] = [];
   #selected: Row | undefined;
   #mode: "list" | "zoom" | "help" = "list";
+  #helpTop = 0;
   #diff: OpenDiff | undefined;
 
   constructor(parts: LiveParts, goalFiles: ChangedFiles, close: () => void) {
@@ -116,11 +117,13 @@ export class Panel implements Component, Focusable {
 
   handleInput(data: string): void {
     const key = parseKey(data) ?? "";
-    if (this.#bottom.handleInput(data)) return;
+    if (this.#bottom.handleInput(data, this.#diff !== undefined)) return;
     if (this.#diff) {
       if (["escape", "ctrl+c", "q", "d"].includes(key) && !this.#diff.isQuestion) this.#diff.leave();
       else this.#diff.view?.handleKey(key);
     } else if (key === "ctrl+c" || (key === "escape" && this.#mode === "list")) this.#close();
+    else if (this.#mode === "help" && scrollOf(key, 4))
+      this.#helpTop = Math.max(0, Math.min(this.#helpTop + scrollOf(key, 4), helpLines(this.#theme).length - 1));
     else if (key === "escape" || this.#mode === "help") this.#mode = "list";
     else if (key === "?" || key === "shift+/" || key === "shift+?") this.#mode = "help";
     else if (key === "enter") this.#mode = this.#mode === "zoom" ? "list" : "zoom";
@@ -194,7 +197,9 @@ export class Panel implements Component, Focusable {
       corner: () => theme.fg("text", formatCost(cost)),
       list: this.#mode === "list" && this.#selected ? list : undefined,
       detail: (width, height) =>
-        this.#mode === "help" ? paddedPane(helpLines(theme), width) : this.#detail.render(width, height),
+        this.#mode === "help"
+          ? paddedPane(helpLines(theme).slice(this.#helpTop), width)
+          : this.#detail.render(width, height),
       prefers: "list",
       bottom,
     };

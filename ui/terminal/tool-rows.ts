@@ -71,7 +71,7 @@ const refusedClaim = textResult((text) => {
 export const goalToolRows = (checkOutput: () => string[]): ToolRenderers => ({
   renderCall(args, theme, { isError, isPartial }) {
     const claim = CLAIMS.get(Object(args).status) ?? "update";
-    const title = titleRow(theme, "goal", isError ? `${claim.split(" ")[0]} refused` : claim, isError);
+    const title = titleRow(theme, "goal", isError ? `${claim.split(" ")[0]} not accepted` : claim, isError);
     const output = (): string[] => checkOutput().map((line) => theme.fg("toolOutput", line));
     return isPartial ? view((width) => [...title.render(width), ...output()]) : title;
   },

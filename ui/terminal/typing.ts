@@ -31,6 +31,7 @@ export class Typing {
   #tui: TUI | undefined;
   #editor: Component | undefined;
   #guardedUntil = 0;
+  #wasInPanel = false;
   /** The editor's text after keys that were kept from a dialog. Pi puts the older text back when one closes. */
   #draft: string | undefined;
 
@@ -54,9 +55,10 @@ export class Typing {
     this.#announce(undefined);
   }
 
-  /** A dialog has just come into view. Whoever has a draft may go on with it at any moment. */
-  guard(isTyping = this.panel?.hasDraft || this.#hasEditorText()): void {
-    if (isTyping) this.#guardedUntil = Date.now() + REACTION_MS;
+  /** A dialog has just come into view. Whoever has a draft or the panel before them may press a key at any moment. */
+  guard(): void {
+    this.#wasInPanel = this.panel !== undefined;
+    if (this.#wasInPanel || this.#hasEditorText()) this.#guardedUntil = Date.now() + REACTION_MS;
   }
 
   #hasEditorText(): boolean {
@@ -82,17 +84,24 @@ export class Typing {
     this.#tui ??= tuiOf(ctx.ui);
     if (!user.isAsked || this.panel?.isShown) this.lastKeyAt = now;
     if (!user.isAsked) {
+      this.#guardedUntil = 0;
       if (!this.panel) this.#editor = focusOf(this.#tui);
       return false;
     }
     // The dialog has the focus, but is hidden beneath the panel.
     if (this.panel?.isShown) this.panel.handleInput(data);
-    else if (now >= this.#guardedUntil) return false;
-    else if (isText(data, key)) {
+    else if (now >= this.#guardedUntil || key === "ctrl+c") return false;
+    else if (key === "up" || key === "down") {
+      // That is the dialog's own key, so the user has seen it.
+      this.#guardedUntil = 0;
+      return false;
+    } else {
       this.#guardedUntil = now + REACTION_MS;
-      (this.panel?.hasDraft ? this.panel : this.#editor)?.handleInput?.(data);
+      if (key === "enter" || key === "escape")
+        ctx.ui.notify("A dialog has opened while you typed. Press ↑ or ↓, or pause, to answer it.");
+      else if (!this.#wasInPanel || this.panel?.hasDraft) (this.panel ?? this.#editor)?.handleInput?.(data);
       this.#draft = ctx.ui.getEditorText();
-    } else if (key !== "enter" && key !== "escape") return false;
+    }
     this.#tui?.requestRender();
     return true;
   }

@@ -2,7 +2,7 @@ import type { SessionEntry, Theme } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
 import { toLogEntry } from "../../effects/log/facts.ts";
 import type { Goal, State, Thread } from "../../machines/state.ts";
-import { isFinished, openThreads, unmergedThreads } from "../../machines/state.ts";
+import { isFinished, isOpen, openThreads, unmergedThreads } from "../../machines/state.ts";
 import { goalCardLines } from "../views/goal-card.ts";
 import { cachedView } from "../views/lines.ts";
 import type { ThreadRows } from "../views/thread-rows.ts";
@@ -51,11 +51,15 @@ export function showWidget({ session, runtime, tui, typing }: LiveParts, changes
 
   function threadRows(state: State): ThreadRows {
     if (threads?.state === state) return threads.rows;
-    const unmerged = unmergedThreads(state).filter(isFinished);
+    // Closed work has been seen to, so it is only mentioned when the user comes back.
+    const unmerged = unmergedThreads(state).filter((thread) => (isNews ? !isOpen(thread) : isFinished(thread)));
     const orphans = isNews ? [...state.threads.values()].filter(({ status }) => status === "orphaned") : [];
     const open = openThreads(state).sort((a, b) => URGENCY.indexOf(a.phase) - URGENCY.indexOf(b.phase));
     const listed = [...new Set([...open, ...orphans, ...unmerged])];
-    const counted = new Set([...listed, ...[...recent].flatMap((id) => state.threads.get(id) ?? [])]);
+    const counted = new Set([
+      ...listed,
+      ...[...recent].flatMap((id) => state.threads.get(id) ?? []).filter(({ status }) => status !== "closed"),
+    ]);
     const rows = {
       threads: [...counted],
       listed,

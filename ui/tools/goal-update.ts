@@ -43,7 +43,7 @@ function closing(status: string, state: State): Answer {
 }
 
 function answerToBlocker(goal: Goal | undefined): string {
-  if (goal?.status === "blocked") return "The goal is blocked, and waits for the user.";
+  if (goal?.status === "blocked" || goal?.phase === "measuring") return "The goal is blocked, and waits for the user.";
   const count = `${goal?.blocker?.turns} of ${LIMITS.blockerTurns}`;
   return `Not blocked yet: this is turn ${count}. Look for another way, or do a part that is not blocked. If there is none, report blocked again.`;
 }

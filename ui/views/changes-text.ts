@@ -1,8 +1,10 @@
 import type { Range } from "../../effects/files/history.ts";
 import type { State } from "../../machines/state.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
+import { meanOf } from "../../reducers/goal/score.ts";
+import { formatScore } from "../../reducers/goal/score-text.ts";
 import { LIMITS } from "../../reducers/limits.ts";
-import { formatLines, head, indented, plural, shownPath } from "../../reducers/text.ts";
+import { alignedRows, formatLines, head, indented, plural, shownPath } from "../../reducers/text.ts";
 
 const SHOWN_CHECKPOINTS = 200;
 
@@ -56,6 +58,17 @@ export function authorOf({ by, threadId }: Checkpoint, state: State): string {
   return by;
 }
 
+/** The score of a checkpoint that was measured. */
+export function scoreAt({ goal }: State, number: number): string | undefined {
+  const score = goal?.score;
+  const value =
+    score &&
+    (number === 0
+      ? meanOf(score.baseline.runs)
+      : score.trials.findLast(({ checkpoint }) => checkpoint === number)?.score);
+  return score && value !== undefined ? formatScore(score, value) : undefined;
+}
+
 export function checkpointsText(state: State): string {
   const shown = state.checkpoints.slice(-SHOWN_CHECKPOINTS);
   const isOneDay = new Date(shown[0]?.at ?? 0).toDateString() === new Date().toDateString();
@@ -64,20 +77,15 @@ export function checkpointsText(state: State): string {
     const time = `${isOneDay ? "" : `${new Date(at).toDateString().slice(4, 10)} `}${new Date(at).toTimeString().slice(0, 8)}`;
     const size = files > 0 ? [plural(files, "file"), formatLines(checkpoint)] : ["", ""];
     return [
-      String(number),
+      String(number).padStart(String(shown.at(-1)?.number).length),
       time,
       authorOf(checkpoint, state),
       ...size,
       passed === undefined ? "" : `check ${passed ? "passed" : "failed"}`,
+      scoreAt(state, number) ?? "",
     ];
   });
-  const widths = rows[0]?.map((_cell, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
-  const lines = rows.map((row) =>
-    row
-      .map((cell, column) => (column === 0 ? cell.padStart(widths[0] ?? 0) : cell.padEnd(widths[column] ?? 0)))
-      .join("  ")
-      .trimEnd(),
-  );
+  const lines = alignedRows(rows);
   const title = shown.length < state.checkpoints.length ? `Checkpoints, the latest ${shown.length}` : "Checkpoints";
   return `${title}\n${indented([...lines, ...(state.record.missed ? [`✗ ${state.record.missed}`] : [])].join("\n"))}`;
 }

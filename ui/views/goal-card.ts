@@ -9,6 +9,7 @@ import { sumOf } from "./changes-text.ts";
 import { groundsOf, spendParts } from "./goal-text.ts";
 import { coloredCounts, flowed, gist, lastLines, plainLine, spread, wrapped } from "./lines.ts";
 import { nextForGoal } from "./next-steps.ts";
+import { scoreLine } from "./score.ts";
 import type { Look } from "./thread-card.ts";
 
 /** What every view of the goal is drawn from. */
@@ -33,7 +34,8 @@ const PHASE_WORDS = {
   working: "working",
   waiting: "waiting",
   backingOff: "backing off",
-  verifying: "checking",
+  verifying: "verifying",
+  measuring: "measuring",
   wrappingUp: "wrapping up",
 };
 
@@ -46,9 +48,16 @@ export function goalLook({ status, phase = "working", tags }: Goal): Look {
 /** What it waits for, or why it has ended. */
 export function situationOf({ goal, state, now }: GoalCard): string {
   const { status, phase, wait, tags, reason = "", retryAt = now, options } = goal;
-  if (status === "complete") return goal.evidence ?? "";
+  if (status === "complete") return gist(goal.evidence ?? "");
   if (wait) return `Waits ${formatDuration(wait.until - now)} at most${wait.reason ? `: ${wait.reason}` : ""}`;
   if (phase === "backingOff") return `Next try in ${formatDuration(retryAt - now)}: ${reason}`;
+  if (tags.includes("restoring")) return "Puts the best trial back";
+  if (goal.score?.open) {
+    const trial = `Trial ${goal.score.trials.length + 1}`;
+    return phase === "measuring"
+      ? `${trial}: ${goal.score.open.idea ?? "being judged"}`
+      : `${reason} ${trial} is in the files, not yet judged.`;
+  }
   if (phase === "waiting") return `Waits for ${plural(openThreadsOf(state, goal).length, "thread")}`;
   return tags.includes("checking") && options.verify ? `$ ${options.verify}` : reason;
 }
@@ -70,12 +79,13 @@ export function goalFigures(card: GoalCard, theme: Theme, width: number): string
   return flowed([...spent, changed, checkPart(card, theme)], theme.fg("dim", " · "), width);
 }
 
-export function checklistLine({ notes }: Goal, theme: Theme): string {
+export function checklistLine({ notes, status }: Goal, theme: Theme): string {
   const list = checklistOf(notes);
   if (!list) return "";
   const filled = Math.floor((10 * list.done) / list.total);
   const bar = theme.fg("success", "━".repeat(filled)) + theme.fg("borderMuted", "─".repeat(10 - filled));
-  const next = list.next ? `${theme.fg("dim", " · next: ")}${theme.fg("muted", gist(list.next))}` : "";
+  const next =
+    list.next && status !== "complete" ? `${theme.fg("dim", " · next: ")}${theme.fg("muted", gist(list.next))}` : "";
   return `${bar} ${theme.fg("text", `${list.done}/${list.total}`)}${next}`;
 }
 
@@ -95,6 +105,7 @@ export function goalCardLines(card: GoalCard, hint: string, theme: Theme, width:
       (line) => line && theme.fg("muted", line),
     ),
     ...lastLines(output, 1).map((line) => theme.fg("toolOutput", line)),
+    goal.score ? scoreLine(goal.score, goal.options.target, theme) : "",
     checklistLine(goal, theme),
     ...goalFigures(card, theme, inner),
   ].filter(Boolean);

@@ -3,7 +3,8 @@ import type { Goal } from "../../machines/state.ts";
 import { checklistOf } from "../../reducers/goal/checklist.ts";
 import type { CheckEdit } from "../../reducers/goal/events.ts";
 import { GOAL_LIMITS, summarizeOptions } from "../../reducers/goal/options.ts";
-import { clip, formatDuration, indented, nameList, oneLine } from "../../reducers/text.ts";
+import { progressText } from "../../reducers/goal/score-text.ts";
+import { clip, formatDuration, indented, nameList, oneLine, plural } from "../../reducers/text.ts";
 import type { Spend } from "../../reducers/usage.ts";
 import type { ThreadSources } from "./thread-text.ts";
 import { threadLine } from "./thread-text.ts";
@@ -12,6 +13,7 @@ const PHASES = {
   working: "working",
   waiting: "waiting for threads",
   verifying: "verifying",
+  measuring: "measuring",
   wrappingUp: "wrapping up",
 };
 
@@ -46,7 +48,7 @@ export const editList = ({ edits = [], editCount }: { edits?: readonly CheckEdit
 export function groundsOf({ options, lastCheck, claim }: Goal): string {
   const check = lastCheck?.passed ? lastCheck : undefined;
   return [
-    options.verify !== undefined && "check passed",
+    options.verify !== undefined && check && "check passed",
     check && !check.edits && "edits to the check were not watched",
     check?.editCount && `${claim?.reviewerId ? "" : "unreviewed "}edits to the check: ${editList(check)}`,
     claim?.reviewerId && options.review !== false && "reviewer agreed",
@@ -65,6 +67,7 @@ export function goalSummary(store: Store, goal: Goal, objectiveChars: number): s
       `Waits for: ${goal.wait.reason}${goal.wait.command ? ` (until \`${oneLine(goal.wait.command, 200)}\`)` : ""}`,
     checklist &&
       `Checklist: ${checklist.done}/${checklist.total}${checklist.next ? `, next: ${oneLine(checklist.next, 200)}` : ""}`,
+    goal.score && `Score: ${progressText(goal.score)} after ${plural(goal.score.trials.length, "trial")}`,
     goal.reason && `Reason: ${goal.reason}`,
     goal.status === "complete" && `Evidence: ${goal.evidence}`,
     grounds && `Verified: ${grounds}`,

@@ -21,6 +21,7 @@ import {
 import { changedFiles, totalsOf } from "./changes-text.ts";
 import { editList, goalSummary } from "./goal-text.ts";
 import { nextSteps, unmergedLines } from "./next-steps.ts";
+import { trialLines } from "./score.ts";
 import { timeline } from "./timeline.ts";
 
 const SHOWN_THREADS = 30;
@@ -146,6 +147,7 @@ export async function logText(
       ["Timeline", timeline(branch, state)],
       [`Threads: ${threads.length}, for ${threadCost}${latest}`, costs(threads, events)],
     ),
+    ...text(["Trials", trialLines(goal?.score)]),
     ...(goal ? [goalSummary(store, { ...goal, title: oneLine(goal.title, 400) }, 400)] : []),
     ...text(
       ["Notes", goal?.notes ? [goal.notes] : []],

@@ -36,6 +36,7 @@ const TOPICS = {
   stall: "the model is warned that it makes no progress",
   wait: "the wait is over",
   options: "the model is told the new options",
+  trial: "the model is told the result",
   limit: "the model is told that a limit is near",
 };
 

@@ -1,5 +1,7 @@
 import type { State } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
+import { meanOf } from "../../reducers/goal/score.ts";
+import { formatScore, trialSign, trialText } from "../../reducers/goal/score-text.ts";
 import { formatDuration, nameList, oneLine, plural } from "../../reducers/text.ts";
 import { editList, groundsOf } from "./goal-text.ts";
 
@@ -14,6 +16,7 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
       : "worktreeId" in event
         ? owner(event.worktreeId)
         : "";
+  const score = "goalId" in event && event.goalId === state.goal?.id ? state.goal?.score : undefined;
   switch (event.type) {
     case "goal.started":
       return `▸ Goal started: ${short(event.title ?? event.objective)}`;
@@ -43,6 +46,12 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
       return "· Completion claimed; verifying";
     case "goal.verification_failed":
       return `✗ Completion refused: ${oneLine(event.summary, 300)}`;
+    case "goal.measured":
+      return score && `· The best was measured again, with your edits: ${formatScore(score, meanOf(event.runs))}`;
+    case "goal.trial_ended": {
+      const trial = score?.trials.findLast(({ checkpoint }) => checkpoint === event.checkpoint);
+      return `${trialSign(event)} ${score && trial ? oneLine(trialText(score, trial), 300) : `A trial was ${event.outcome === "kept" ? "kept" : "taken back"}`}`;
+    }
     case "goal.limit_reached":
       return "■ A limit is spent; wrapping up";
     case "goal.paused":
@@ -113,6 +122,8 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "thread.moved":
     case "goal.turn_ended":
     case "goal.woke":
+    case "goal.trial_started":
+    case "goal.restore_started":
     case "goal.noted":
     case "goal.recovered":
     case "thread.parent_switched":

@@ -27,7 +27,9 @@ export function nextForGoal(state: State, goal: Goal, spend: Spend): string {
       );
     }
     case "blocked":
-      return "Remove the blocker, then /goal resume.";
+      return goal.score
+        ? "The files hold the best. Look with /weft diff, or give a new idea and /goal resume."
+        : "Remove the blocker, then /goal resume.";
     case "complete":
       return unmergedThreads(state).length > 0
         ? "The goal is complete, but its unmerged work is not in the checkout."

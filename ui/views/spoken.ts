@@ -32,7 +32,9 @@ export const causeOf = (refusal: string): string =>
   withCommands(refusal.split("\n\nReceived arguments:", 1)[0] ?? "")
     .replace(/,? as in \{.*\}/g, "")
     .split(/(?<=\.)(?= [A-Z])/)
-    .filter((sentence, index) => index === 0 || !/goal_update|"\w+":/.test(sentence))
+    .filter(
+      (sentence, index) => index === 0 || !/goal_update|system_prompt|\bThe action\b|as the task|"\w+":/.test(sentence),
+    )
     .join("");
 
 export function partLines({ tag, text }: Part, theme: Theme, width: number): readonly string[] {
@@ -49,3 +51,7 @@ export const unquoted = (text: string): string =>
   partsOf(text.replace(/^\[Weft[^\]\n]*\]\s*/, ""))
     .map((part) => part.text)
     .join("\n\n");
+
+/** The user's own words in the message that opens a goal. */
+export const objectiveIn = (message: string): string | undefined =>
+  /^\[Weft goal \w+\][^\n]*\n<objective>\n(.*)\n<\/objective>\n/s.exec(message)?.[1];

@@ -25,7 +25,7 @@ function waitingFor(reason: ReturnType<ThreadMonitor["waitReason"]>): string {
     case "merge":
       return `waits for the merge of ${reason.thread.name}`;
     case "undo":
-      return "waits for an undo";
+      return "waits for an undo or a trial";
     case "slot":
       return "waits for a free slot";
   }

@@ -25,6 +25,7 @@ const TURNING_POINT =
 /** What a folded stretch is summed up by. */
 const COUNTED: Partial<Record<Moment["kind"], string>> = {
   "goal.turn_ended": "turn",
+  "goal.trial_ended": "trial",
   "checkpoint.taken": "checkpoint",
   "thread.spawned": "thread",
   "thread.failed": "failed thread",

@@ -41,29 +41,28 @@ export class BottomLine {
     });
   }
 
-  /** Only `y` is a yes. Keys that answer nothing are left to the caller, so that a diff can be read first. */
+  /** Only `y` is a yes. */
   askYes(label: string): Promise<boolean> {
     return new Promise((resolve) => {
       this.#question = { label: `${label} y/n`, answer: (text) => resolve(text !== undefined) };
     });
   }
 
-  cancel(): void {
-    this.#answer(undefined);
-  }
-
   tell(notice: { ok: boolean; message: string }): void {
     this.#notice = notice;
   }
 
-  /** Whether it has taken the key. */
-  handleInput(data: string): boolean {
+  /** Whether it has taken the key. If it `isOverDiff`, keys that move through that leave a question open. */
+  handleInput(data: string, isOverDiff = false): boolean {
     const key = parseKey(data);
     const { input } = this.#question ?? {};
     this.#notice = undefined;
     if (!this.#question) return false;
-    if (key === "escape" || key === "ctrl+c" || (!input && key === "n")) this.cancel();
-    else if (key === (input ? "enter" : "y")) this.#answer(input?.getValue().replaceAll(LINE_BREAK, "\n").trim() ?? "");
+    const isYes = input ? key === "enter" : key === "y" || key === "shift+y" || key === "Y";
+    // Any other letter is a no, so that no stray word with a y in it is a yes.
+    const isNo = !input && !isYes && (!isOverDiff || !key || /^(shift\+)?.$/.test(key));
+    if (key === "escape" || key === "ctrl+c" || isNo) this.#answer(undefined);
+    else if (isYes) this.#answer(input?.getValue().replaceAll(LINE_BREAK, "\n").trim() ?? "");
     else if (key === "shift+enter") input?.handleInput(LINE_BREAK);
     else if (data.startsWith(PASTE_START)) input?.handleInput(data.replace(/\r\n?|\n/g, LINE_BREAK));
     else input?.handleInput(data);
@@ -74,7 +73,7 @@ export class BottomLine {
     const theme = this.#theme;
     const { label, input } = this.#question ?? {};
     const notice = this.#notice
-      ? wrapped(clip(this.#notice.message, 4 * width), width - 2).map(
+      ? wrapped(clip(this.#notice.message, 600), width - 2).map(
           (line) => ` ${theme.fg(this.#notice?.ok ? "muted" : "error", line)}`,
         )
       : [];

@@ -10,8 +10,19 @@ import { authorOf } from "../changes-text.ts";
 import type { GoalCard } from "../goal-card.ts";
 import { checklistLine, goalFigures, goalTitle, situationOf } from "../goal-card.ts";
 import { shortPath } from "../header.ts";
-import { coloredCounts, lastLines, markdownLines, plainLine, spread, timeOf, wrapped } from "../lines.ts";
+import {
+  coloredCounts,
+  lastLines,
+  markdownLines,
+  plainBlock,
+  plainLine,
+  signed,
+  spread,
+  timeOf,
+  wrapped,
+} from "../lines.ts";
 import { nextForGoal } from "../next-steps.ts";
+import { scoreLine, trialLines } from "../score.ts";
 import type { ThreadCard } from "../thread-card.ts";
 import { contextOf, figuresOf, lookOf, modelOf } from "../thread-card.ts";
 
@@ -58,6 +69,7 @@ export function goalStatus(card: GoalCard, theme: Theme, width: number): string[
   const failure = goal.lastCheck?.passed === false && !goal.tags.includes("checking") ? goal.lastCheck.summary : "";
   const lines = [
     goalTitle(goal, theme),
+    goal.score ? scoreLine(goal.score, goal.options.target, theme) : "",
     checklistLine(goal, theme),
     ...goalFigures(card, theme, width - 2),
     ...text(failure, "error"),
@@ -71,7 +83,10 @@ export function goalStatus(card: GoalCard, theme: Theme, width: number): string[
 /** What changes seldom, and is slow to lay out. */
 export function goalTexts({ goal, files }: GoalCard, theme: Theme, width: number): string[] {
   const terms = summarizeOptions(goal.options).flatMap((line) => wrapped(line, width - 2));
+  const trials = trialLines(goal.score);
   return [
+    ...(trials.length > 0 ? heading("TRIALS", theme) : []),
+    ...trials.map((line) => ` ${signed(theme, plainBlock(line), "muted")}`),
     ...(goal.notes ? [...heading("NOTES", theme), ...markdownLines(goal.notes, width, 1)] : []),
     ...fileLines(files, theme, width),
     ...heading("OBJECTIVE", theme),

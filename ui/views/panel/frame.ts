@@ -61,8 +61,9 @@ export function screenLines(screen: Screen, theme: Theme, width: number, height:
   const inner = Math.max(4, width - 2);
   const edge = (text: string): string => theme.fg("borderMuted", text);
   if (height < FRAMED_HEIGHT || width < inner + 2) {
-    const rows = filled(only, Math.max(4, width), Math.max(0, height - 2));
-    return paddedPane([edge(`╭${"─".repeat(inner)}╮`), ...rows, screen.bottom(width)[0] ?? ""].slice(-height), width);
+    const last = screen.bottom(width).slice(0, Math.max(1, height - 3));
+    const rows = filled(only, Math.max(4, width), Math.max(0, height - 1 - last.length));
+    return paddedPane([edge(`╭${"─".repeat(inner)}╮`), ...rows, ...last].slice(-height), width);
   }
   const bar = edge("│");
   const bottom = screen.bottom(inner).slice(0, 3);

@@ -1,9 +1,9 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Goal, State, Thread } from "../../../machines/state.ts";
-import { isFinished, openThreads } from "../../../machines/state.ts";
+import { hasUnmergedWork, isFinished, isOpen, openThreads } from "../../../machines/state.ts";
 import type { Checkpoint } from "../../../reducers/checkpoint/reduce.ts";
 import { formatCost, formatDuration } from "../../../reducers/text.ts";
-import { authorOf } from "../changes-text.ts";
+import { authorOf, scoreAt } from "../changes-text.ts";
 import { goalTitle } from "../goal-card.ts";
 import { coloredCounts, gist, padded, plainLine, spread, timeOf } from "../lines.ts";
 import type { ThreadCard } from "../thread-card.ts";
@@ -25,7 +25,9 @@ export interface Section {
 export function sectionsOf(state: State): Section[] {
   const { goal, threads, checkpoints } = state;
   const rowOf = (thread: Thread): Row => ({ id: thread.id, kind: "thread", thread });
-  const finished = [...threads.values()].filter(isFinished).reverse();
+  const finished = [...threads.values()]
+    .filter((one) => isFinished(one) || (!isOpen(one) && hasUnmergedWork(state, one)))
+    .reverse();
   const taken = checkpoints.map((checkpoint): Row => ({ id: `#${checkpoint.number}`, kind: "checkpoint", checkpoint }));
   const ofThreads = [
     { title: "ACTIVE", rows: openThreads(state).map(rowOf) },
@@ -67,7 +69,7 @@ function threadLines(card: ThreadCard, roomy: boolean, theme: Theme, width: numb
 function checkpointLine(checkpoint: Checkpoint, state: State, theme: Theme, width: number): string {
   const { number, at, files, passed } = checkpoint;
   const check = passed === undefined ? " " : theme.fg(passed ? "success" : "error", passed ? "✓" : "✗");
-  const left = `${check} ${theme.fg("text", `#${number}`)} ${theme.fg("dim", timeOf(at))} ${theme.fg("muted", plainLine(authorOf(checkpoint, state)))}`;
+  const left = `${check} ${theme.fg("text", `#${number}`)} ${theme.fg("dim", timeOf(at))} ${theme.fg("muted", plainLine(`${authorOf(checkpoint, state)} ${scoreAt(state, number) ?? ""}`))}`;
   return spread(left, number > 0 && files > 0 ? coloredCounts(checkpoint, theme) : "", width);
 }
 
