@@ -122,10 +122,29 @@ function applyToRecord(draft: Draft, event: CheckpointEvent): boolean {
   draft.record = { ...reduceRecord(draft.record, draft.checkpoints, event), ...position };
   if (event.type === "checkpoint.taken" && event.files > 0 && draft.goal?.blocker)
     draft.goal = { ...draft.goal, blocker: undefined };
-  if (event.type !== "checkpoint.undone") return true;
-  postForUndo(draft.outbox, event);
-  if (draft.goal?.score) draft.goal = { ...draft.goal, score: rebased(draft.goal.score, draft.checkpoints.length - 1) };
+  if (event.type === "checkpoint.undone") postForUndo(draft.outbox, event);
+  draft.goal &&= followFiles(draft.goal, draft, event);
   return true;
+}
+
+/** What a goal knows of its files holds only as long as they are the same. */
+function followFiles(goal: Goal, { checkpoints, record }: State, event: CheckpointEvent): Goal {
+  const { score } = goal;
+  if (
+    event.type === "checkpoint.taken" &&
+    event.number === 0 &&
+    score &&
+    (score.baseline.tree ?? event.tree) !== event.tree
+  )
+    return { ...goal, score: rebased(score, 0) };
+  if (event.type !== "checkpoint.undone") return goal;
+  const verified = goal.undoneFrom ?? checkpoints.findLastIndex(({ tree }) => tree === record.undo?.from);
+  const isUndone = goal.status === "complete" && checkpoints[verified]?.tree !== record.undo?.to;
+  return {
+    ...goal,
+    undoneFrom: isUndone ? verified : undefined,
+    ...(score && { score: rebased(score, checkpoints.length - 1) }),
+  };
 }
 
 function applyEvent(draft: Draft, event: WeftEvent): boolean {

@@ -3,7 +3,8 @@
 
 import type { CheckpointEvent } from "../reducers/checkpoint/events.ts";
 import { activatesGoal, type GoalEvent } from "../reducers/goal/events.ts";
-import { trialText } from "../reducers/goal/score-text.ts";
+import { bestOf } from "../reducers/goal/score.ts";
+import { formatScore, trialText } from "../reducers/goal/score-text.ts";
 import { nameList, quoted } from "../reducers/text.ts";
 import type { ThreadEvent } from "../reducers/thread/events.ts";
 import { SPEND_KEYS } from "../reducers/usage.ts";
@@ -52,9 +53,17 @@ export function postForGoal(outbox: Outbox, goal: Goal | undefined, event: GoalE
   if (event.type === "goal.woke" && event.details) notice("wait", "wait", event.details);
   const trial = event.type === "goal.trial_ended" && goal?.score?.trials.at(-1);
   if (trial && goal?.score && goal.status === "active") {
-    const output = event.output ? `\n${quoted("output", event.output)}` : "";
+    const output = event.output
+      ? `\n${quoted("output", event.output)}${event.log ? `\nAll of the output: ${event.log}` : ""}`
+      : "";
     notice(`trial ${trial.number}`, "trial", `${trialText(goal.score, trial)}${output}`);
   }
+  if (event.type === "goal.measured" && goal?.score && goal.status === "active")
+    notice(
+      "best",
+      "trial",
+      `The files have changed outside a trial, and the best now measures ${formatScore(goal.score, bestOf(goal.score))}.`,
+    );
   if (event.type === "goal.limit_neared") notice(event.limit, "limit", event.details);
   if (event.type === "goal.options_changed") {
     for (const slot of SPEND_KEYS) outbox.delete(slot);

@@ -124,6 +124,14 @@ export function hasUnmergedWork(state: State, thread: Thread): boolean {
   return worktree !== undefined && isUnmerged(worktree);
 }
 
+/** What has become of an isolated thread's work, in a word. */
+export const mergeStateOf = (state: State, thread: Thread): "merged" | "unmerged" | undefined =>
+  hasUnmergedWork(state, thread)
+    ? "unmerged"
+    : worktreeOf(state, thread)?.tags.includes("merged")
+      ? "merged"
+      : undefined;
+
 /** For each worktree with unmerged work, the last thread that was spawned for it. */
 export const unmergedThreads = (state: State): Thread[] => [
   ...new Map(

@@ -3,6 +3,8 @@ import { inBatches } from "../os/batches.ts";
 import { addNotes, readNotes } from "../worktrees/label.ts";
 
 const DISCARDS = /\bgit\b[^\n;&|]*\s(stash|reset|restore|checkout|switch|clean)\b/;
+const RUNS_SCRIPT =
+  /(^|[;&|(\n])\s*(\S*\/\S+|(ba|z)?sh|source|\.|npm|npx|pnpm|yarn|bun|node|python\S*|make|just)(\s|[;&|)]|$)/;
 
 /**
  * Notes which of the user's `uncommitted` files Git may have rewritten during a shell command in the worktree `root`.
@@ -14,8 +16,9 @@ export async function watchForDiscards(
   command: string,
 ): Promise<(() => Promise<void>) | undefined> {
   const namesDiscard = DISCARDS.test(command);
-  // A command that does not name Git may still run it from a script, which shows in the index.
-  if (uncommitted.length === 0 || (!namesDiscard && /\bgit\b/.test(command))) return undefined;
+  // A script may run Git too, which shows in the index. So does a harmless call, which is let off if there is no script.
+  const isHarmless = !namesDiscard && /\bgit\b/.test(command) && !RUNS_SCRIPT.test(command);
+  if (uncommitted.length === 0 || isHarmless) return undefined;
   const stamps = (): Promise<Array<number | undefined>> =>
     inBatches([".git/index", ...uncommitted], async (path) => (await statsAt(root, path))?.ctimeMs);
   const before = await stamps();

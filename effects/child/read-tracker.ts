@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
+import { stampOf } from "../files/paths.ts";
 
-function stampOf(path: string): string | undefined {
+function stampAt(path: string): string | undefined {
   try {
-    const { ino, size, mtimeMs } = statSync(path);
-    return `${ino} ${size} ${mtimeMs}`;
+    return stampOf(statSync(path));
   } catch {
     return undefined;
   }
@@ -14,11 +14,11 @@ export class ReadTracker {
   readonly #seen = new Map<string, string | undefined>();
 
   see(path: string): void {
-    this.#seen.set(path, stampOf(path));
+    this.#seen.set(path, stampAt(path));
   }
 
   hasChanged(path: string): boolean {
-    const now = this.#seen.has(path) ? stampOf(path) : undefined;
+    const now = this.#seen.has(path) ? stampAt(path) : undefined;
     return now !== undefined && now !== this.#seen.get(path);
   }
 

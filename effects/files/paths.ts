@@ -36,3 +36,7 @@ export async function filesBelow(root: string, folder: string): Promise<string[]
   const entries = await readdir(join(root, folder), { recursive: true, withFileTypes: true });
   return entries.flatMap((entry) => (entry.isDirectory() ? [] : [gitPath(root, join(entry.parentPath, entry.name))]));
 }
+
+/** Equal for a file that has not been written or replaced. */
+export const stampOf = (stats: Stats | undefined): string | undefined =>
+  stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;

@@ -8,7 +8,7 @@ import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip } from "../../reducers/text.ts";
 import type { Store } from "../log/store.ts";
-import { inBatches, serial } from "../os/batches.ts";
+import { select, serial } from "../os/batches.ts";
 import { isInside, realPath, repositoryRoot } from "../os/paths.ts";
 import { messageOf } from "../os/text.ts";
 import { type Applied, applyChanges } from "./apply.ts";
@@ -147,10 +147,7 @@ export class Recorder {
   /** What is left out of the record although it is not ignored, as far as it has changed after `since`. */
   async unrecorded(since = 0): Promise<string[]> {
     this.#unrecorded ??= (await this.scanner.scan(await this.exclusions())).unrecorded;
-    const changed = await inBatches(this.#unrecorded, async (path) =>
-      ((await statsAt(this.root, path))?.mtimeMs ?? 0) > since ? [path] : [],
-    );
-    return changed.flat();
+    return select(this.#unrecorded, async (path) => ((await statsAt(this.root, path))?.mtimeMs ?? 0) > since);
   }
 
   /** What a rule hides now and did not at the start. */

@@ -5,7 +5,7 @@ import { inBatches } from "../os/batches.ts";
 import { repositoryRoot } from "../os/paths.ts";
 import { NEVER_WALKED } from "./exclusions.ts";
 import { git, gitPaths, nulSeparated } from "./git.ts";
-import { statsAt } from "./paths.ts";
+import { stampOf, statsAt } from "./paths.ts";
 
 const textOf = (path: string | undefined): Promise<string> => readFile(path ?? "", "utf8").catch(() => "");
 
@@ -30,7 +30,7 @@ export class RepositoryView {
   async tracked(): Promise<{ all: ReadonlySet<string>; hidden: string[] }> {
     const { index } = await this.#locate();
     const stats = index ? await statsAt(index) : undefined;
-    const stamp = stats && `${stats.ino} ${stats.mtimeMs} ${stats.size}`;
+    const stamp = stampOf(stats);
     if (stamp === this.#indexStamp) return { all: this.#tracked, hidden: [] };
     const list = (...more: string[]): Promise<string> =>
       stats

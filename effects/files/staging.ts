@@ -6,7 +6,7 @@ import { chmod, mkdir, readdir, readFile, rename, rm, rmdir, writeFile } from "n
 import { dirname, join } from "node:path";
 import { inBatches } from "../os/batches.ts";
 import { isSecret, STAGING } from "./exclusions.ts";
-import { foldersOf, removeAll, statsAt } from "./paths.ts";
+import { foldersOf, removeAll, stampOf, statsAt } from "./paths.ts";
 import type { FileChange, FileStore } from "./store.ts";
 
 export interface Step {
@@ -18,8 +18,6 @@ export interface Step {
 /** Step n keeps its files as `new/n` and `old/n`. `stamp` tells its new file from a later one of the user's. */
 type Journal = Array<{ path: string; stamp?: string }>;
 
-const stampOf = (stats: Stats | undefined): string | undefined =>
-  stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
 const staged = (root: string, ...parts: Array<string | number>): string => join(root, STAGING, ...parts.map(String));
 
 /** Removes a folder that holds nothing but folders. */

@@ -1,9 +1,11 @@
 import { Refusal } from "../../machines/decision.ts";
-import type { Goal } from "../../machines/state.ts";
+import type { Goal, State, Thread } from "../../machines/state.ts";
+import { mergeStateOf } from "../../machines/state.ts";
 import type { NewThread } from "../../machines/thread/decide.ts";
 import type { CheckEdit } from "../../reducers/goal/events.ts";
 import type { GoalOptions } from "../../reducers/goal/options.ts";
-import { quoted, shownPath } from "../../reducers/text.ts";
+import { LIMITS } from "../../reducers/limits.ts";
+import { oneLine, quoted, shownPath } from "../../reducers/text.ts";
 import { headOf } from "../files/git.ts";
 import { repositoryRoot } from "../os/paths.ts";
 import { checkText } from "../parent/pinned.ts";
@@ -28,6 +30,7 @@ export async function withReviewBase(cwd: string, options: GoalOptions): Promise
 /** The thread that is to judge the goal's latest claim. It throws the cause if there can be none. */
 export async function planReview(
   session: Uses<"pi" | "ctx" | "settings" | "user">,
+  state: State,
   goal: Goal,
   diffOf: () => Promise<string>,
 ): Promise<NewThread> {
@@ -37,11 +40,22 @@ export async function planReview(
     ({ path, change, unsure }) => `${shownPath(path)} (${change}${unsure ? ", by the worker or the user" : ""})`,
   );
   const isUnknown = lastCheck?.passed && !lastCheck.edits;
+  const threads = [...state.threads.values()].filter(({ goalId, purpose }) => goalId === goal.id && purpose === "task");
+  const describe = (thread: Thread): string => {
+    const facts = [
+      thread.spec.role,
+      thread.spec.worktreeId && "in a worktree",
+      thread.status,
+      mergeStateOf(state, thread),
+    ];
+    return `${thread.name} (${facts.filter(Boolean).join(", ")}): ${oneLine(thread.task, 120)}`;
+  };
   const parts = {
     objective: goal.objective,
     later_user_messages: goal.said.join("\n\n"),
     evidence: goal.claim?.evidence,
     notes: goal.notes,
+    threads_by_wefts_own_log: threads.slice(-LIMITS.listedDoneThreads).map(describe).join("\n"),
     check: options.verify && checkText(goal),
     files_that_the_worker_must_not_change: options.protect?.join("\n"),
     edits_to_the_check: isUnknown ? "They were not recorded. Look for them." : edits.join("\n"),

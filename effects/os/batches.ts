@@ -20,6 +20,12 @@ export async function inBatches<Item, Result>(
   return results;
 }
 
+/** `items`, as far as an asynchronous test holds. */
+export async function select<Item>(items: readonly Item[], fits: (item: Item) => Promise<boolean>): Promise<Item[]> {
+  const answers = await inBatches(items, fits);
+  return items.filter((_item, index) => answers[index]);
+}
+
 /** Runs jobs one after another, whether or not the one before has failed. */
 export function serial(): <Result>(job: () => Promise<Result>) => Promise<Result> {
   let last: Promise<unknown> = Promise.resolve();

@@ -15,3 +15,11 @@ parentPort.postMessage(((fs, path, data) => { ${body} })(require("node:fs"), req
     await worker.terminate();
   }
 }
+
+/** For a worker's body: the bytes that a file or folder takes on the disk. With `ownOnly`, hard links take none. */
+export const SIZE_OF = `
+const sizeOf = (file, ownOnly) => {
+  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) return stats && !(ownOnly && stats.nlink > 1) ? stats.blocks * 512 : 0;
+  return fs.readdirSync(file).reduce((sum, name) => sum + sizeOf(path.join(file, name), ownOnly), stats.blocks * 512);
+};`;

@@ -4,6 +4,7 @@ import { scoreCommandOf, signOf } from "../../machines/goal/trials.ts";
 import type { Goal, NoticeMessage, ObjectiveMessage } from "../../machines/state.ts";
 import { GOAL_LIMITS, type GoalOptions } from "../../reducers/goal/options.ts";
 import type { Score } from "../../reducers/goal/score.ts";
+import { isChecked } from "../../reducers/goal/score.ts";
 import { formatScore, frozenText, progressText } from "../../reducers/goal/score-text.ts";
 import { SPEND_KEYS } from "../../reducers/usage.ts";
 import { GOAL_MARK } from "../log/names.ts";
@@ -28,7 +29,7 @@ function scoreTerms(score: Score, options: GoalOptions): string {
   return [
     `The score is what this prints, and ${signOf(options) > 0 ? "higher" : "lower"} is better: ${scoreCommandOf(options)}`,
     `It stands at ${progressText(score)}.${target === undefined ? "" : ` The target is ${formatScore(score, target)}.`}`,
-    verify && `A trial must also pass this: ${verify}`,
+    verify && `A trial must also pass this${isChecked(score) ? "" : ", which fails at present"}: ${verify}`,
     score.baseline.frozenCount > 0 && `A trial that changes these files is taken back unmeasured: ${frozenText(score)}`,
     allow && `Trials may change: ${allow.join(", ")}`,
   ]
@@ -37,7 +38,7 @@ function scoreTerms(score: Score, options: GoalOptions): string {
 }
 
 const scoreRules = ({ goalTool }: Wording): string =>
-  `Improve the score in trials. Make one change, say in one line what you tried, and end your turn. Weft then checks and measures it, keeps it if it beats the best by more than the noise, and otherwise takes it back. Numbers that you report do not count. Improve the real thing, never the measurement. Do not commit or switch branches. What you change while answering the user stays, and is no trial. The user may be away, so decide what you can yourself. The goal ends by itself, at its target or when trials stop gaining; keep ideas worth remembering with ${goalTool}, status working.`;
+  `Improve the score in trials. Make one change, say in one line what you tried, and end your turn. Weft then checks and measures it, keeps it if it beats the best by more than the noise, and otherwise takes it back. Numbers that you report do not count. Improve the real thing, never the measurement. Do not stage, commit or switch branches. What you change while answering the user stays, and is no trial. The user may be away, so decide what you can yourself. The goal ends by itself, at its target or when trials stop gaining. Without a target, call ${goalTool} with status complete once you are out of ideas. Status working keeps notes.`;
 
 /** What completion takes, and what the goal may spend. */
 function terms({ options, score }: Goal): string {

@@ -1,5 +1,5 @@
 import type { Goal, State, Thread } from "../../machines/state.ts";
-import { activeGoal, hasUnmergedWork, isOpen } from "../../machines/state.ts";
+import { activeGoal, isOpen, mergeStateOf } from "../../machines/state.ts";
 import { trialTable } from "../../reducers/goal/score-text.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { clip, fairShare, oneLine, quoted } from "../../reducers/text.ts";
@@ -30,7 +30,7 @@ function threadItem(state: State, thread: Thread): string {
   const marks = [
     id,
     !isOpen(thread) && status,
-    !isOpen(thread) && hasUnmergedWork(state, thread) && "unmerged",
+    !isOpen(thread) && mergeStateOf(state, thread),
     activeGoal(state) && !goalId && "not the goal's",
   ];
   const asks = question && isOpen(thread) ? `[Waits for your answer to: ${oneLine(question.text, 400)}] ` : "";
@@ -51,7 +51,11 @@ export function pinnedBlocks(state: State, isCompacted: boolean): string[] {
   const score = state.goal?.status === "complete" ? undefined : state.goal?.score;
   const item = (thread: Thread): string => threadItem(state, thread);
   const sections: Array<[items: string[], share: boolean, frame: (text: string) => string]> = [
-    [goal?.notes ? [goal.notes] : [], false, (text) => automatic(`Your notes:\n${quoted("notes", text)}`)],
+    [
+      goal?.notes ? [goal.notes] : [],
+      false,
+      (text) => automatic(`Your notes as you last saved them, which may be behind:\n${quoted("notes", text)}`),
+    ],
     [
       goal?.said.toReversed().map((text) => `- ${text}`) ?? [],
       false,
@@ -62,7 +66,7 @@ export function pinnedBlocks(state: State, isCompacted: boolean): string[] {
     [
       score ? trialTable(score, LIMITS.listedTrials).reverse() : [],
       false,
-      (text) => automatic(`The trials so far, newest first, each with its checkpoint:\n${quoted("output", text)}`),
+      (text) => automatic(`The trials so far, newest first:\n${quoted("output", text)}`),
     ],
     [open.map(item), true, (text) => `[Weft, automatic] These threads are open; do not start them again.\n${text}`],
     [

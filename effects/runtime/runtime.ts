@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseSessionEntries, type SessionEntry, type SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
 import { activeGoal } from "../../machines/state.ts";
 import { idleWorktrees } from "../../machines/wanted.ts";
+import { stopsGoal } from "../../reducers/goal/events.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { repairCheckout } from "../files/checkouts.ts";
 import type { Recorder } from "../files/recorder.ts";
@@ -28,7 +29,7 @@ import type { Worktrees } from "../worktrees/worktrees.ts";
 import { Core } from "./core.ts";
 import { type Handoff, leaveHandoff, takeHandoff } from "./handoff.ts";
 import { announceTrouble } from "./notices.ts";
-import { recordParentWrites } from "./parent-writes.ts";
+import { recordLastWrites, recordParentWrites } from "./parent-writes.ts";
 import { carryCheckpoints, offerFilesBack } from "./rewind.ts";
 import { type RealServices, realServices } from "./services.ts";
 
@@ -81,12 +82,14 @@ export class Runtime extends Core<RealServices> {
     followModelSwitches(session, this.store);
     keepCacheWarm(session, this.store);
     announceTrouble(user, this.store, this.loop);
-    recordParentWrites(session, { store: this.store, loop: this.loop, ...this.services }, [
-      threadTool,
-      this.wording.goalTool,
-      QUESTION_TOOL,
-      `weft_${QUESTION_TOOL}`,
-    ]);
+    const ownTools = [threadTool, this.wording.goalTool, QUESTION_TOOL, `weft_${QUESTION_TOOL}`];
+    recordParentWrites(session, { store: this.store, loop: this.loop, ...this.services }, ownTools);
+    this.store.subscribe(({ restored, events }) => {
+      const wasKilled = restored?.restore === "opened" && events.some(stopsGoal);
+      // A fork's goal was active too, but its source has recorded everything.
+      if (wasKilled && this.store.state.checkpoints.length > 0 && !this.#isFreshFork)
+        lifetime.guard(() => recordLastWrites(session, this.recorder, ownTools))();
+    });
     // After the core's own handlers, which have stopped all work by then, or cancelled the move.
     let left: readonly SessionEntry[] = [];
     pi.on("session_before_tree", async ({ preparation }) => {
@@ -101,6 +104,13 @@ export class Runtime extends Core<RealServices> {
     pi.on("agent_start", () => {
       if (this.store.state.threads.size > 0 && offersThreads(settings)) setImmediate(lifetime.guard(() => pool.warm()));
     });
+  }
+
+  get #isFreshFork(): boolean {
+    const { sessionManager } = this.#session.ctx;
+    return (
+      !!sessionManager.getHeader()?.parentSession && !this.store.ledger.carriedInto.has(sessionManager.getSessionId())
+    );
   }
 
   get monitor(): ThreadMonitor {
@@ -206,10 +216,8 @@ export class Runtime extends Core<RealServices> {
   /** A fork takes over what its source went on to spend and to record. */
   async #carryFromSource(): Promise<void> {
     const { sessionManager } = this.#session.ctx;
-    const { goalIds, carriedInto } = this.store.ledger;
     const source = sessionManager.getHeader()?.parentSession;
-    if (!source || goalIds.length === 0 || carriedInto.has(sessionManager.getSessionId()) || !existsSync(source))
-      return;
+    if (!source || !this.#isFreshFork || this.store.ledger.goalIds.length === 0 || !existsSync(source)) return;
     const entries = parseSessionEntries(await readFile(source, "utf8")).filter((entry) => entry.type !== "session");
     carrySpend(this.store, entries);
     const byId = new Map(entries.map((entry) => [entry.id, entry]));

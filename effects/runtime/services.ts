@@ -62,7 +62,7 @@ export function realServices(
   const worktrees = new Worktrees({ log: store, recorder, scanners, sessionId, copiesDependencies });
   const isParentsEdit = guardParentEdits(session, store, monitor);
   const shell = modelShell(session);
-  const trials = new Trials(session, store, recorder, () => monitor.followCommand());
+  const trials = new Trials({ session, store, recorder, follow: () => monitor.followCommand(), logFolder: folder });
   const presence = new GoalPresence(recorder.checkout);
   return {
     locks,
@@ -81,7 +81,8 @@ export function realServices(
     admitPoll: shell.admitPoll,
     poll: (...run) => recorder.during(() => shell.poll(...run)),
     watchSleep: (onWake) => watchSleep(store.clock, onWake),
-    planReview: (goal) => planReview(session, goal, () => reviewDiff(() => store.state, recorder, editsOf(goal))),
+    planReview: (goal) =>
+      planReview(session, store.state, goal, () => reviewDiff(() => store.state, recorder, editsOf(goal))),
     recorded: (afresh) => (afresh ? recorder.checkpoint() : recorder.settled()),
     merge: (thread) => worktrees.merge(thread),
     cleanUp: (thread) => worktrees.cleanUp(thread),

@@ -8,8 +8,8 @@ import { LIMITS } from "../../reducers/limits.ts";
 import { isCache, isDependency } from "../files/exclusions.ts";
 import { filesBelow, isListed, statsAt } from "../files/paths.ts";
 import type { Scan, Scanner } from "../files/scanner.ts";
-import { inBatches } from "../os/batches.ts";
-import { inWorker } from "../os/worker.ts";
+import { inBatches, select } from "../os/batches.ts";
+import { inWorker, SIZE_OF } from "../os/worker.ts";
 import { addNotes, type Label, readNotes } from "./label.ts";
 import { discard } from "./trash.ts";
 
@@ -38,12 +38,7 @@ export async function planCopies(
 }
 
 /** Gives the size of each path in `data`, with the folders among them split one level down. */
-const MEASURE = `
-const sizeOf = (file) => {
-  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
-  const inner = stats?.isDirectory() ? fs.readdirSync(file) : [];
-  return inner.reduce((sum, name) => sum + sizeOf(path.join(file, name)), (stats?.blocks ?? 0) * 512);
-};
+const MEASURE = `${SIZE_OF}
 const partsOf = (file) => fs.statSync(path.join(data.from, file), { throwIfNoEntry: false })?.isDirectory()
   ? fs.readdirSync(path.join(data.from, file)).map((name) => path.join(file, name))
   : [file];
@@ -109,10 +104,8 @@ export async function editedCopies(path: string, { copies }: Label): Promise<str
   )
     .flat()
     .filter((file) => !isCache(file));
-  const changed = await inBatches(files, async (file) =>
-    ((await statsAt(path, file))?.ctimeMs ?? 0) > copiedAt ? [file] : [],
-  );
-  return [...new Set([...known, ...changed.flat()])];
+  const changed = await select(files, async (file) => ((await statsAt(path, file))?.ctimeMs ?? 0) > copiedAt);
+  return [...new Set([...known, ...changed])];
 }
 
 /** Takes the copies out again, but not one that the child has changed. */

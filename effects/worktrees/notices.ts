@@ -19,7 +19,7 @@ export function noticeForChild(
     ...sentence("Resolve the conflicts in", moved?.conflicts ?? []),
     ...(moved?.conflicts.length
       ? [
-          `A file without markers holds your side; the user's is in ${label.checkout}. Each must change before your work can merge.`,
+          `Edit each of them here in your worktree: keep what both sides meant, remove the markers (your-work, the-checkout), test and report. If one has no markers, it holds your side, and you can read the other in ${label.checkout}.`,
         ]
       : []),
     ...sentence("The user's checkout has these, and your worktree does not", label.absent),

@@ -6,7 +6,7 @@ import { Scanner } from "../files/scanner.ts";
 import { FileStore } from "../files/store.ts";
 import { sessionLock } from "../os/lock.ts";
 import { realPath, weftPath } from "../os/paths.ts";
-import { inWorker } from "../os/worker.ts";
+import { inWorker, SIZE_OF } from "../os/worker.ts";
 import { unregister } from "./convert.ts";
 import { removeFolder } from "./folder.ts";
 import { isWorktree, type Label, readLabel } from "./label.ts";
@@ -88,13 +88,7 @@ export async function removeLeftovers({ transcripts, worktrees, stores }: Omit<L
 }
 
 /** A file that is hard-linked from a user's repository takes no room of its own. */
-const MEASURE = `
-const sizeOf = (file) => {
-  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
-  if (!stats?.isDirectory()) return stats?.nlink === 1 ? stats.blocks * 512 : 0;
-  return fs.readdirSync(file).reduce((sum, name) => sum + sizeOf(path.join(file, name)), stats.blocks * 512);
-};
-return data.map(sizeOf);`;
+const MEASURE = `${SIZE_OF} return data.map((folder) => sizeOf(folder, true));`;
 
 /** Each store, with the bytes that it takes on the disk. */
 export async function storeSizes(): Promise<Array<{ folder: string; bytes: number }>> {

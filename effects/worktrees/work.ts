@@ -8,7 +8,7 @@ import { git, nulSeparated, positionOf, runGit, untrackedFiles } from "../files/
 import { inTemporaryFolder, isListed, statsAt } from "../files/paths.ts";
 import type { Scanner } from "../files/scanner.ts";
 import type { FileChange, FileStore, Placed } from "../files/store.ts";
-import { inBatches } from "../os/batches.ts";
+import { select } from "../os/batches.ts";
 import { isInside, realPath } from "../os/paths.ts";
 import { editedCopies } from "./copies.ts";
 import { type Label, type Notes, readNotes } from "./label.ts";
@@ -100,12 +100,6 @@ async function leadsToCheckout(path: string, checkout: string, { path: file, aft
 async function isFromSetup(path: string, file: string, { setUp }: Notes): Promise<boolean> {
   const changedAt = setUp && (await statsAt(path, file))?.ctimeMs;
   return !!changedAt && changedAt >= setUp.since && changedAt <= (setUp.until ?? Number.POSITIVE_INFINITY);
-}
-
-/** `items`, as far as an asynchronous test holds. */
-async function select<Item>(items: readonly Item[], fits: (item: Item) => Promise<boolean>): Promise<Item[]> {
-  const answers = await inBatches(items, fits);
-  return items.filter((_item, index) => answers[index]);
 }
 
 const LEAVES_HISTORY = /\t(checkout|rebase|commit \(amend\)|reset: moving to (?!HEAD$))/m;

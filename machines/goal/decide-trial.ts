@@ -1,10 +1,9 @@
 import type { WeftEvent } from "../../reducers/entry.ts";
 import type { Score } from "../../reducers/goal/score.ts";
-import { bestOf } from "../../reducers/goal/score.ts";
+import { bestOf, hasWon, isChecked } from "../../reducers/goal/score.ts";
 import type { Measurement, TrialResult } from "../../reducers/goal/score-schema.ts";
 import { formatScore, progressText } from "../../reducers/goal/score-text.ts";
-import { LIMITS } from "../../reducers/limits.ts";
-import { clipStart, plural } from "../../reducers/text.ts";
+import { plural } from "../../reducers/text.ts";
 import { recordedFiles } from "../checkpoint/find.ts";
 import type { Decision, DecisionContext } from "../decision.ts";
 import { evolve } from "../evolve.ts";
@@ -20,8 +19,9 @@ export interface TrialEnd {
   best?: Measurement;
   /** Absent if the goal had changed nothing. */
   trial?: TrialResult;
-  /** The end of the output that says why the trial failed. */
+  /** The part of the output that says why the trial failed, and the file with all of it. */
   output?: string;
+  log?: string;
   /** Why the goal cannot go on without the user. */
   problem?: string;
 }
@@ -29,7 +29,7 @@ export interface TrialEnd {
 /** `start` is the number of the start that it answers. */
 export type TrialCommand = { type: "endTrial"; goalId: string; start: number } & TrialEnd;
 
-function recordEvents({ id: goalId, options }: Goal, { best, trial, output }: TrialEnd, at: number): WeftEvent[] {
+function recordEvents({ id: goalId, options }: Goal, { best, trial, output, log }: TrialEnd, at: number): WeftEvent[] {
   const events: WeftEvent[] = best ? [{ type: "goal.measured", at, goalId, ...best }] : [];
   if (!trial) return events;
   const { outcome, checkpoint: number } = trial;
@@ -38,7 +38,8 @@ function recordEvents({ id: goalId, options }: Goal, { best, trial, output }: Tr
     at,
     goalId,
     ...trial,
-    output: output ? clipStart(output, LIMITS.causeChars) : undefined,
+    output: output || undefined,
+    log,
   });
   if (options.verify !== undefined && outcome !== "forbidden" && outcome !== "unfinished")
     events.push({ type: "checkpoint.checked", at, number, passed: outcome !== "checkFailed" });
@@ -53,7 +54,7 @@ function conclusion(
   { now: at, policy }: DecisionContext,
 ): WeftEvent[] | undefined {
   const { options } = goal;
-  const isMet = meetsTarget(options, bestOf(score));
+  const isMet = meetsTarget(options, bestOf(score)) && isChecked(score);
   const isPlateau = score.losses >= policy.plateauTrials;
   // After a rejection the model gets its turn, and a loss has changed nothing for the reviewer.
   if (!isPlateau && !(isMet && score.losses === 0)) return undefined;
@@ -65,7 +66,7 @@ function conclusion(
   ];
   if (!isMet && options.target !== undefined)
     return blocked(`the target of ${formatScore(score, options.target)} is not met`);
-  if (!isMet && !score.trials.some(({ outcome }) => outcome === "kept")) return blocked("none ever did");
+  if (!isMet && !hasWon(score)) return blocked("none ever did");
   if (isPlateau && goal.objections.length > 0) return blocked("the reviewer objects");
   const evidence = isMet ? `The target is met: ${result}.` : `${flat}: ${result}.`;
   // The best has passed the check as a trial, so only a review is left to do.

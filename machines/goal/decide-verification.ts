@@ -34,7 +34,7 @@ export type VerificationCommand =
   | { type: "failReview"; claimId: string; cause: string };
 
 const IF_WRONG =
-  "Do not weaken or edit the check to get past it. If it contradicts the objective, blocked is the honest answer.";
+  "Do not weaken or edit the check to get past it. If it contradicts the objective, blocked is the honest answer, and holds once you have reported it three times.";
 
 export const claimIdOf = (goal: Goal): string => `${goal.id}:${goal.claim?.number}`;
 

@@ -1,6 +1,7 @@
 import type { WeftEvent } from "../../reducers/entry.ts";
 import type { PauseCause } from "../../reducers/goal/events.ts";
 import { changeOptions, type GoalOptions, namesOptions } from "../../reducers/goal/options.ts";
+import { bestOf } from "../../reducers/goal/score.ts";
 import type { Baseline } from "../../reducers/goal/score-schema.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import { UNDO_RUNNING } from "../checkpoint/decide.ts";
@@ -12,7 +13,7 @@ import { spentLimit } from "./budget.ts";
 import { goalChart } from "./chart.ts";
 import { verify } from "./decide-verification.ts";
 import { lastTurn, pauseGoal, stopReviewer, stopThreadsOf } from "./stop.ts";
-import { checkScoreOptions, isQuiet } from "./trials.ts";
+import { checkScoreOptions, endGoal, isQuiet, meetsTarget } from "./trials.ts";
 
 /** What the user can do to a goal. The `options` of an edit or a resume hold only what changes. */
 export type GoalCommand =
@@ -90,17 +91,21 @@ function resume(
     return new Refusal("complete", `The goal is complete. ${wayOut}`);
   }
   const spent = spentLimit(options.limits, spend);
+  // A crash in the last turn has kept it from putting its best back.
+  if (spent && goal.status !== "active" && goal.score?.open)
+    return [{ type: "goal.resumed", at, goalId, options }, ...endGoal(state, goal, "paused", spent, at)];
   if (spent) return new Refusal("limit_spent", spent);
   if (goesOn(goal) && (namesOptions(command.options) || goal.phase === "verifying" || goal.phase === "measuring"))
     return changeInPlace(state, goal, options, at);
+  const isDue = goal.score && (goal.score.open || meetsTarget(options, bestOf(goal.score)));
   const threads = interruptedThreads(state, goal).filter(({ id }) => command.threadIds.includes(id));
   return [
     { type: "goal.resumed", at, goalId, options },
     ...rejoinThreads(state, goal, at),
     ...runnable(state, threads, goal).map((thread) => resumeThread(thread, { batch: command.batch, goalId }, at)),
-    // A trial that was cut short is judged before the model can build on it.
-    ...(goal.score?.open && threads.length === 0 && isQuiet(state)
-      ? [{ type: "goal.trial_started", at, goalId, ...goal.score.open } as const]
+    // A trial that was cut short is judged before the model can build on it, and a target that is met needs no model.
+    ...(isDue && threads.length === 0 && isQuiet(state)
+      ? [{ type: "goal.trial_started", at, goalId, ...goal.score?.open } as const]
       : []),
   ];
 }

@@ -86,7 +86,7 @@ export const GOAL_EVENTS = {
   "goal.trial_started": fields({ idea: OptionalText }),
   /** The best has been measured again, after the user's edits. */
   "goal.measured": fields(Measurement.properties),
-  "goal.trial_ended": fields({ ...TrialResult.properties, output: OptionalText }),
+  "goal.trial_ended": fields({ ...TrialResult.properties, output: OptionalText, log: OptionalText }),
   /** The goal is about to end with this status, and first puts its best back. */
   "goal.restore_started": fields({ status: Type.Enum(["paused", "blocked"]), reason: Type.String() }),
   /** Takes the place of `goal.resumed` while the goal is active, so that whatever runs goes on. */

@@ -3,7 +3,7 @@ export interface Reading {
   unit: string;
 }
 
-const NUMBER = String.raw`[-+]?(?:\d{1,3}(?:[,_]\d{3})+(?:\.\d+)?|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)`;
+const NUMBER = String.raw`[-+]?(?:[1-9]\d{0,2}(?:[,_]\d{3})+(?:\.\d+)?|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)`;
 const LINE = new RegExp(String.raw`^(?:METRIC\s+)?(?:[\p{L}_][^=:]*[=:]\s*)?(${NUMBER})\s*([\p{L}%/].*)?$`, "iu");
 const MAX_LINE_CHARS = 200;
 
@@ -17,7 +17,11 @@ const SCALES: ReadonlyArray<Record<string, number>> = [
 export function readScore(line: string): Reading | undefined {
   const [, digits, unit = ""] = (line.length <= MAX_LINE_CHARS && LINE.exec(line.trim())) || [];
   const value = Number(digits?.replace(/[,_]/g, ""));
-  return Number.isFinite(value) && !/[\s,(]\d|^\p{L}\d/u.test(unit) ? { value, unit } : undefined;
+  return Number.isFinite(value) &&
+    !/[\s,(]\d|^\p{L}+\d[^./]*$/u.test(unit) &&
+    !/^\W*(\w*error|fatal|exception):/i.test(line)
+    ? { value, unit }
+    : undefined;
 }
 
 /** Its value in another unit, if the two can be compared. */

@@ -63,6 +63,8 @@ export interface GoalData {
         readonly editCount: number;
       };
   readonly score?: Score;
+  /** The checkpoint on which it completed, while an undo has taken the files elsewhere. */
+  readonly undoneFrom?: number;
   readonly isAttributionLost?: boolean;
   /** Reviews in a row that have given no verdict. */
   readonly failedReviews?: number;
@@ -118,6 +120,7 @@ const FRESH_START = {
   outage: undefined,
   evidence: undefined,
   damaged: undefined,
+  undoneFrom: undefined,
   patience: undefined,
   failedReviews: undefined,
   wait: undefined,

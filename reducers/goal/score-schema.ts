@@ -14,10 +14,13 @@ export const Baseline = Type.Object({
   runs: Type.Array(Type.Number()),
   isExact: Type.Boolean(),
   unit: Type.String(),
+  /** The files that were measured. */
+  tree: Type.Optional(Type.String()),
+  failsCheck: Type.Optional(Type.Boolean()),
   /** The files that trials may not change, as far as they fit. */
   frozen: Type.Array(Type.String()),
   frozenCount: Type.Number(),
-  /** The files that the command itself writes. */
+  /** The files that the command and the check write on every run. */
   outputs: Type.Array(Type.String()),
 });
 export type Baseline = Static<typeof Baseline>;

@@ -19,7 +19,7 @@ export function formatScore({ baseline: { unit }, best }: Score, value: number):
   return `${rounded}${/^%?$/.test(unit) ? "" : " "}${unit}`;
 }
 
-export function changeText(from: number, to: number): string {
+function changeText(from: number, to: number): string {
   const percent = (100 * (to - from)) / Math.abs(from);
   return Number.isFinite(percent) ? `${percent > 0 ? "+" : ""}${Number(percent.toFixed(1))}%` : "";
 }
@@ -41,7 +41,7 @@ export function trialText(score: Score, { number, outcome, score: value, against
   const result =
     value === undefined
       ? (cause ?? OUTCOMES[outcome])
-      : `${formatScore(score, value)} against ${formatScore(score, against)}${change && ` (${change})`}${outcome === "lost" ? ", which is no gain beyond the noise" : ""}`;
+      : `${formatScore(score, value)} against ${formatScore(score, against)}${change && ` (${change})`}${outcome === "lost" ? `, which is no gain${score.best.isExact ? "" : " beyond the noise"}` : ""}`;
   return `Trial ${number} ${outcome === "kept" ? "kept" : "taken back"}: ${result}`;
 }
 
@@ -55,7 +55,7 @@ export function trialTable(score: Score, count: number): string[] {
     `${String(trial.number).padStart(String(trials.length).length)} ${trialSign(trial)} ${OUTCOMES[trial.outcome]}`,
     trial.score === undefined ? "" : formatScore(score, trial.score),
     trial.score === undefined ? "" : changeText(trial.against, trial.score),
-    `#${trial.checkpoint}`,
+    `checkpoint ${trial.checkpoint}`,
     trial.idea ?? "",
   ]);
   return alignedRows(rows);

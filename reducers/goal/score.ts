@@ -38,6 +38,11 @@ export const meanOf = ([first = 0, ...rest]: readonly number[]): number =>
 
 export const bestOf = ({ best }: Score): number => meanOf(best.runs);
 
+export const hasWon = ({ trials }: Score): boolean => trials.some(({ outcome }) => outcome === "kept");
+
+/** Whether the best passes the check. A baseline need not. */
+export const isChecked = (score: Score): boolean => !score.baseline.failsCheck || hasWon(score);
+
 export const startScore = (baseline: Baseline, resumedAt = 0): Score => ({
   baseline,
   best: { runs: baseline.runs, isExact: baseline.isExact, checkpoint: 0 },

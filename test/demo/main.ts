@@ -3,11 +3,13 @@ import { once } from "node:events";
 import { runPi, startPi } from "../support/rpc-pi.ts";
 import { createScratch, PI_CLI, ROOT } from "../support/scratch.ts";
 import { startModel } from "../support/scripted-model.ts";
+import * as score from "./score-story.ts";
+import * as cart from "./story.ts";
 
-const STORIES = { cart: "./story.ts", score: "./score-story.ts" };
+const STORIES = { cart, score };
 const [name = "cart"] = process.argv.slice(2);
 if (!STORIES[name]) throw new Error(`"${name}" is no demo. The demos are ${Object.keys(STORIES).join(" and ")}.`);
-const { GOAL, PROJECT, story } = await import(STORIES[name]);
+const { GOAL, PROJECT, story } = STORIES[name];
 
 const onTerminal = process.stdin.isTTY && process.stdout.isTTY;
 const model = await startModel(story(onTerminal ? 1200 : 0));

@@ -73,14 +73,15 @@ describe("a file with an uncommitted line of the user's", () => {
     return { world, ...(await afterChild(world, command)) };
   }
 
-  test.each([`git restore a.txt; ${EDIT}`, `${EDIT}; git checkout -qb fix; ${COMMIT}`])(
-    "merges with both after: %s",
-    async (command) => {
-      const { world, merge } = await afterEdit(command);
-      await merge();
-      expect(world.read("a.txt")).toBe("user\n2\n3\n4\n5\nchild\n");
-    },
-  );
+  test.each([
+    `git restore a.txt; ${EDIT}`,
+    `git log -1; printf 'git re%s a.txt' store > ../clean.sh; sh ../clean.sh; ${EDIT}`,
+    `${EDIT}; git checkout -qb fix; ${COMMIT}`,
+  ])("merges with both after: %s", async (command) => {
+    const { world, merge } = await afterEdit(command);
+    await merge();
+    expect(world.read("a.txt")).toBe("user\n2\n3\n4\n5\nchild\n");
+  });
 
   test("goes into a branch without that line", async () => {
     const { world, pi } = await afterEdit(EDIT);

@@ -53,9 +53,11 @@ test("only a trial that passes the check and beats the best stays, whatever the 
   expect(told(world)).toMatch(
     /Trial 1 kept: 80 ms.*FAIL: it is broken.*"METRIC time=oops ms".*changed bench.sh.*target is 50 ms.*1234.5 ms/s,
   );
-  expect(await pi.command("/weft log")).toMatch(/Trials\n.*█.*7 ✓ kept +40 ms +-50% +#\d+ +Tried 40/s);
+  expect(await pi.command("/weft log")).toMatch(/Trials\n.*█.*7 ✓ kept +40 ms +-50% +checkpoint \d+ +Tried 40/s);
   expect(await pi.command("/weft checkpoints")).toMatch(/check passed +90 ms/);
   expect(await pi.command("/weft diff 0 2")).toContain("+90");
+  await pi.prompt("/weft undo --yes start");
+  expect(await pi.command("/weft log")).toMatch(/has not run since the undo.*not the ones that the goal completed on/s);
 });
 
 test("what cannot work is refused with its cause, before any request", async () => {
@@ -122,6 +124,28 @@ test("the user's edits, and what they ask for, survive a take-back, and the best
   expect(["cost.txt", "extra.txt", "asked.txt"].map(world.read)).toEqual(["100\n", "30\n", "yes"]);
 });
 
+test("what the check builds, formats and reports is no edit of the user's, and a change outside a trial must pass it too", async () => {
+  const check = `${FILES["check.sh"]}sed -i 's/ $//' cost.txt; mkdir -p dist test; cp cost.txt dist; date +%N > test/report.xml`;
+  const edit = (files, reply) => () => world.write(files) ?? reply;
+  const world = await scored(
+    [
+      ...tries(50, "900 "),
+      edit({ "README.md": "mine" }, write("cost.txt", "400\n")),
+      say("Tried."),
+      edit({ "cost.txt": "1\nbroken\n" }, write("a", "")),
+      say("Tried."),
+    ],
+    { files: { ".gitignore": "dist", "check.sh": check, "bench.sh": "head -1 dist/cost.txt" } },
+  );
+  const pi = world.start();
+  await pi.prompt(`${GOAL} --target 10 go`);
+  expect((await pi.event("goal.paused")).reason).toMatch(/the best fails its check/);
+  expect([outcomes(pi), pi.events("goal.measured").map(({ runs }) => runs[0])]).toEqual([
+    ["kept", "lost", "lost"],
+    [50],
+  ]);
+});
+
 describe("a trial that is cut short", () => {
   test.each([
     ["a pause", async (_world, pi) => pi.prompt("/goal pause").then(() => pi), "/goal resume"],
@@ -142,6 +166,28 @@ describe("a trial that is cut short", () => {
   });
 });
 
+test("a crash in the last turn that a limit allows still ends on the best", async () => {
+  const world = await scored(tries("170\nslow"));
+  const first = world.start();
+  await first.prompt(`${GOAL} --max-turns 1 go`);
+  await expect.poll(() => world.exists("../began")).toBe(true);
+  await first.kill();
+  expect((await world.print(["-c", "-p", "/goal resume"])).status).toBe(3);
+  expect([world.read("cost.txt"), world.model.requests.length]).toEqual(["100\n", 2]);
+});
+
+test("a losing change that Pi's death kept from its checkpoint is still a trial, and no edit of the user's", async () => {
+  const world = await scored([bash("echo 500 > cost.txt; touch ../began; sleep 60"), say("Tried.")]);
+  const first = world.start();
+  await first.prompt(`${GOAL} go`);
+  await expect.poll(() => world.exists("../began")).toBe(true);
+  await first.kill();
+  const pi = world.start({ args: ["-c"] });
+  await pi.prompt("/goal resume");
+  expect(await pi.event("goal.trial_ended")).toMatchObject({ outcome: "lost", runs: [500] });
+  expect(world.read("cost.txt")).toBe("100\n");
+});
+
 test.each([
   ["HEAD moves", bash("echo 500 > cost.txt; git -c user.name=a -c user.email=a@b commit -qam mine"), /HEAD has moved/],
   [
@@ -160,11 +206,7 @@ test.each([
 test("a writer's work is one trial once it has ended, --allow frees a script, and a review has the last word", async () => {
   const world = await scored([spawn({ agent: "worker", task: "tune" }), say("Waiting."), say("It has reported.")], {
     child: ({ first, step }) =>
-      first.includes("tune")
-        ? step === 0
-          ? write("bench.sh", "echo 200 ms")
-          : say("Tuned.")
-        : say("VERDICT: APPROVE"),
+      first === "tune" ? (step === 0 ? write("bench.sh", "echo 200 ms") : say("Tuned.")) : say("VERDICT: APPROVE"),
   });
   const pi = world.start();
   await pi.prompt('/goal --maximize "sh bench.sh" --allow bench.sh --target 150 --review go');

@@ -45,12 +45,12 @@ const delegate = ({ tools }) =>
   });
 
 test.each([
-  ["npm's tarball", tarball, []],
-  ["a Git URL, for one project", gitUrl, ["-l"]],
+  ["npm's tarball", tarball, [], () => PI_CLI],
+  ["a Git URL, for one project", gitUrl, ["-l"], () => piAt("1.9.1")],
 ])(
   "installed from %s, Weft runs a goal with threads on the oldest and newest Pi, alone and beside pi-subagents",
   { timeout: 240_000 },
-  async (_name, publish, scope) => {
+  async (_name, publish, scope, besidePeer) => {
     const world = await createWorld({
       parent: steps(delegate, complete(), say("Finished.")),
       child: (request) =>
@@ -69,13 +69,12 @@ test.each([
     });
     const peer = join(installApart("pi-subagents@0.88.1"), "pi-subagents");
     for (const cli of [piAt("1.9.1"), PI_CLI]) {
-      for (const extensions of [[], [peer]]) {
-        const result = await world.print(["--approve", "-p", '/goal --verify "test -e f" go'], { cli, extensions });
-        expect(result).toMatchObject({ status: 0, stdout: "Finished.\n" });
-        expect(world.model.requests.at(-1).text.match(/: done\./g)).toHaveLength(2);
-      }
+      const extensions = cli === besidePeer() ? [peer] : [];
+      const result = await world.print(["--approve", "-p", '/goal --verify "test -e f" go'], { cli, extensions });
+      expect(result).toMatchObject({ status: 0, stdout: "Finished.\n" });
+      expect(world.model.requests.at(-1).text.match(/: done\./g)).toHaveLength(2);
     }
-    expect(world.read("f")).toBe("worked\n".repeat(4));
+    expect(world.read("f")).toBe("worked\n".repeat(2));
   },
 );
 

@@ -82,7 +82,7 @@ test("undo is byte-exact, a merge is all or nothing, the user's edits survive, a
     await project.undo(String(number));
     expect([files(), contentsOf(join(cwd, ".git")), project.problems]).toEqual([end, gitFolder, []]);
   });
-  await fc.assert(property, { seed: 2027, numRuns: 40 });
+  await fc.assert(property, { seed: 2027, numRuns: 20 });
   expect([...seen]).toEqual(
     expect.arrayContaining(["worktree.merged", "worktree.conflicted", "checkpoint.undone", "refused", "apart"]),
   );

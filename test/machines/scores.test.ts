@@ -12,10 +12,22 @@ test.each([
   ["4096 dist/app.js", 4096, "dist/app.js"],
 ])("%j is a score", (line, value, unit) => expect(readScore(line)).toEqual({ value, unit }));
 
-test.each(["", "NaN", "Infinity", "1e999", "1,5", "1.2.3", "1m30s", "1m 30s", "12 passed, 3 failed", "took 5", "0x10"])(
-  "%j is none",
-  (line) => expect(readScore(line)).toBeUndefined(),
-);
+test.each([
+  "",
+  "NaN",
+  "Infinity",
+  "1e999",
+  "1,5",
+  "1.2.3",
+  "1m30s",
+  "1m 30s",
+  "12 passed, 3 failed",
+  "took 5",
+  "0x10",
+  "0,123 s",
+  "2 min30s",
+  "Error: 404 not found",
+])("%j is none", (line) => expect(readScore(line)).toBeUndefined());
 
 test("a score that changes its unit is converted, or else refused", () => {
   const converted = [

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import xterm from "@xterm/headless";
-import pty from "node-pty";
+import { startPty } from "./pty.ts";
 import { PI_CLI, WEFT } from "./scratch.ts";
 
 const KEYS = {
@@ -25,8 +25,8 @@ export function startTerminal(
   { cli = PI_CLI, args = [], extensions = [WEFT], columns = 100, rows = 32, background = "0000/0000/0000" } = {},
 ) {
   const emulator = new xterm.Terminal({ cols: columns, rows, allowProposedApi: true });
-  const child = pty.spawn(process.execPath, [cli, ...extensions.flatMap((path) => ["-e", path]), ...args], {
-    cols: columns,
+  const child = startPty([process.execPath, cli, ...extensions.flatMap((path) => ["-e", path]), ...args], {
+    columns,
     rows,
     cwd: scratch.cwd,
     env: { ...scratch.env, TERM: "xterm-256color", COLORTERM: "truecolor" },
@@ -37,16 +37,18 @@ export function startTerminal(
     child.write(`\x1b]11;rgb:${background}\x1b\\`);
     return true;
   });
-  child.onData((data) => {
+  child.output.on("data", (data) => {
     terminal.bytes += data.length;
     terminal.onBytes?.(data);
     emulator.write(data, () => changes.emit("change"));
   });
   const terminal = {
     emulator,
-    pid: child.pid,
+    get pid() {
+      return child.pid;
+    },
     bytes: 0,
-    exited: new Promise((resolve) => child.onExit(({ exitCode }) => resolve(exitCode))),
+    exited: child.exited,
     line: (row) => emulator.buffer.active.getLine(emulator.buffer.active.viewportY + row),
     screen: () =>
       Array.from({ length: emulator.rows }, (_, row) => terminal.line(row)?.translateToString(true)).join("\n"),
@@ -69,7 +71,7 @@ export function startTerminal(
       emulator.resize(width, height);
       child.resize(width, height);
     },
-    kill: () => child.kill("SIGKILL"),
+    kill: () => process.kill(child.pid, "SIGKILL"),
   };
   return terminal;
 }

@@ -1,8 +1,11 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { formatSize, VERSION } from "@earendil-works/pi-coding-agent";
 import { guidanceSubject, readGuidance } from "../../effects/context/guidance.ts";
 import { describeHook, hooksSubject } from "../../effects/hooks/approved.ts";
 import { findHookFiles } from "../../effects/hooks/hook-file.ts";
 import { parseHooks } from "../../effects/hooks/parse-hooks.ts";
+import { agentDir } from "../../effects/os/paths.ts";
 import { checkInternals } from "../../effects/pi/internals.ts";
 import { modelKey } from "../../effects/pi/models.ts";
 import { effectiveRoles, overrideOf, trustSubject } from "../../effects/roles/choose-role.ts";
@@ -85,6 +88,18 @@ function internalLine({ purpose, works }: { purpose: string; works: boolean | un
 }
 
 /** Everything that Weft has resolved, and where it came from. It asks nothing and starts nothing. */
+/** Pi's `grep` and `find` need these, and a reader has no shell to do without. */
+function missingPrograms(): string[] {
+  const folders = [join(agentDir(), "bin"), ...(process.env.PATH ?? "").split(delimiter)];
+  const isThere = (name: string): boolean =>
+    folders.some((folder) => ["", ".exe"].some((end) => existsSync(join(folder, name + end))));
+  return Object.entries({ grep: ["rg"], find: ["fd", "fdfind"] }).flatMap(([tool, names]) =>
+    names.some(isThere)
+      ? []
+      : [`■ ${names[0]} is not installed, so ${tool} fails in threads unless Pi can download it.`],
+  );
+}
+
 export async function doctorText({ session, loader }: CommandContext): Promise<string> {
   const { threads, problems } = session.settings;
   const found = discoverRoles(session);
@@ -109,6 +124,7 @@ export async function doctorText({ session, loader }: CommandContext): Promise<s
         `At most ${threads.maxConcurrency} threads at once; models: ${threads.allowedModels?.join(", ") ?? "all"}`,
         `Your extensions' guards and provider hooks ${threads.inheritGuards ? "apply" : "do not apply"} to threads.`,
         "A call's maxRuntimeMs and turnBudget apply to readers only; a writer's deadline is the one below.",
+        ...missingPrograms(),
         ...(loader.runtime?.store.readOnly ? [`✗ ${loader.runtime.store.readOnly}`] : []),
       ],
     ],

@@ -1,6 +1,6 @@
 import { Refusal } from "../../machines/decision.ts";
 import { type Flag, GOAL_LIMITS, GOAL_OPTIONS, type GoalOptions } from "../../reducers/goal/options.ts";
-import { clip } from "../../reducers/text.ts";
+import { alignedRows, clip } from "../../reducers/text.ts";
 
 export const GOAL_VERBS = ["pause", "resume", "edit", "clear"] as const;
 
@@ -29,6 +29,11 @@ export const GOAL_FLAGS: readonly RequestFlag[] = [
 ];
 
 export const flagUsage = ({ flag, value }: Flag): string => `--${flag}${value ? ` ${value.example}` : ""}`;
+
+const USAGE = [
+  `Usage: /goal [options] <objective>, or /goal ${GOAL_VERBS.join(" | ")}`,
+  ...alignedRows(GOAL_FLAGS.map((flag) => [`  ${flagUsage(flag)}`, flag.meaning])),
+].join("\n");
 
 const VERB = new RegExp(`^\\s*(${GOAL_VERBS.join("|")})(?=\\s*$|\\s+--)`, "i");
 const OPTION = /^\s*--([^\s=]*)/;
@@ -86,6 +91,7 @@ export function parseGoalRequest(args: string): GoalRequest | Refusal {
     rest = rest.slice(option[0].length);
     optionsEnded = name === "";
     if (optionsEnded) break;
+    if (name === "help") return new Refusal("usage", USAGE);
     const flag = GOAL_FLAGS.find((one) => one.flag === name);
     if (!flag) {
       return bad(

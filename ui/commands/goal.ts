@@ -162,7 +162,8 @@ export async function goalCommand(
   attachments: Attachments,
 ): Promise<Reply> {
   const request = parseGoalRequest(args);
-  if (request instanceof Refusal) return refused(request);
+  if (request instanceof Refusal)
+    return request.code === "usage" ? done(request.message, { code: "usage" }) : refused(request);
   const runtime = request.verb === "start" ? await loader.load() : loader.runtime;
   runtime?.store.sync();
   const goal = runtime?.store.state.goal;

@@ -64,6 +64,7 @@ export function situationOf({ goal, state, now }: GoalCard): string {
 
 function checkPart({ goal }: GoalCard, theme: Theme): string {
   const { lastCheck, status } = goal;
+  if (goal.undoneFrom !== undefined) return theme.fg("warning", "■ undone since");
   if (status === "complete") return groundsOf(goal) && theme.fg("success", `✓ ${plainLine(groundsOf(goal))}`);
   if (!lastCheck || goal.tags.includes("checking")) return "";
   return lastCheck.passed ? theme.fg("success", "✓ check passed") : theme.fg("error", "✗ check failed");

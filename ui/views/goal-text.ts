@@ -1,4 +1,5 @@
 import type { Store } from "../../effects/log/store.ts";
+import { hasUnjudgedChanges } from "../../machines/goal/trials.ts";
 import type { Goal } from "../../machines/state.ts";
 import { checklistOf } from "../../reducers/goal/checklist.ts";
 import type { CheckEdit } from "../../reducers/goal/events.ts";
@@ -45,7 +46,8 @@ export const editList = ({ edits = [], editCount }: { edits?: readonly CheckEdit
   );
 
 /** What a complete goal has passed. */
-export function groundsOf({ options, lastCheck, claim }: Goal): string {
+export function groundsOf({ options, lastCheck, claim, undoneFrom }: Goal): string {
+  if (undoneFrom !== undefined) return `checkpoint ${undoneFrom} only, which an undo has since taken back`;
   const check = lastCheck?.passed ? lastCheck : undefined;
   return [
     options.verify !== undefined && check && "check passed",
@@ -66,8 +68,11 @@ export function goalSummary(store: Store, goal: Goal, objectiveChars: number): s
     goal.wait?.reason &&
       `Waits for: ${goal.wait.reason}${goal.wait.command ? ` (until \`${oneLine(goal.wait.command, 200)}\`)` : ""}`,
     checklist &&
-      `Checklist: ${checklist.done}/${checklist.total}${checklist.next ? `, next: ${oneLine(checklist.next, 200)}` : ""}`,
+      `Checklist: ${checklist.done}/${checklist.total}${checklist.next && goal.status !== "complete" ? `, next: ${oneLine(checklist.next, 200)}` : ""}`,
     goal.score && `Score: ${progressText(goal.score)} after ${plural(goal.score.trials.length, "trial")}`,
+    goal.status !== "active" &&
+      hasUnjudgedChanges(store.state, goal) &&
+      "The files differ from the best, and have not been measured.",
     goal.reason && `Reason: ${goal.reason}`,
     goal.status === "complete" && `Evidence: ${goal.evidence}`,
     grounds && `Verified: ${grounds}`,

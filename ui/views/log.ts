@@ -111,7 +111,8 @@ async function checkLines(ctx: Context, state: State, recorder: Recorder, goal: 
   const { lastCheck, options } = goal;
   if (options.verify === undefined) return [];
   const { edits } = await findEdits(ctx, state, recorder);
-  const result = lastCheck ? (lastCheck.passed ? "✓ It last passed." : `✗ ${lastCheck.summary}`) : "It has not run.";
+  const passed = goal.undoneFrom === undefined ? "✓ It last passed." : "■ It has not run since the undo.";
+  const result = lastCheck ? (lastCheck.passed ? passed : `✗ ${lastCheck.summary}`) : "It has not run.";
   if (!edits) return [result, "Edits to the check were not watched."];
   return [
     result,
@@ -135,6 +136,8 @@ export async function logText(
   const threads = [...state.threads.values()];
   const spend = store.spend();
   const threadCost = formatCost(threads.reduce((sum, { usage }) => sum + usage.cost, 0));
+  const others = goal ? threads.filter(({ goalId }) => goalId !== goal.id).length : 0;
+  const ofOthers = others > 0 ? `, ${others} of them outside this goal` : "";
   const latest = threads.length > SHOWN_THREADS ? `; the latest ${SHOWN_THREADS}` : "";
   const recorded =
     state.checkpoints.length > 0 ? await recordedChanges(state, recorder).catch(() => undefined) : undefined;
@@ -145,7 +148,7 @@ export async function logText(
   return [
     ...text(
       ["Timeline", timeline(branch, state)],
-      [`Threads: ${threads.length}, for ${threadCost}${latest}`, costs(threads, events)],
+      [`Threads: ${threads.length}, for ${threadCost}${ofOthers}${latest}`, costs(threads, events)],
     ),
     ...text(["Trials", trialLines(goal?.score)]),
     ...(goal ? [goalSummary(store, { ...goal, title: oneLine(goal.title, 400) }, 400)] : []),

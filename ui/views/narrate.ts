@@ -50,7 +50,7 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
       return score && `· The best was measured again, with your edits: ${formatScore(score, meanOf(event.runs))}`;
     case "goal.trial_ended": {
       const trial = score?.trials.findLast(({ checkpoint }) => checkpoint === event.checkpoint);
-      return `${trialSign(event)} ${score && trial ? oneLine(trialText(score, trial), 300) : `A trial was ${event.outcome === "kept" ? "kept" : "taken back"}`}`;
+      return `${trialSign(event)} ${score && trial ? oneLine(`${trialText(score, trial)}${trial.idea ? ` · ${trial.idea}` : ""}`, 300) : `A trial was ${event.outcome === "kept" ? "kept" : "taken back"}`}`;
     }
     case "goal.limit_reached":
       return "■ A limit is spent; wrapping up";
@@ -59,7 +59,10 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "goal.blocked":
       return `✗ Goal blocked: ${oneLine(event.evidence, 300)}`;
     case "goal.completed": {
-      const grounds = state.goal?.id === event.goalId && state.goal.status === "complete" ? groundsOf(state.goal) : "";
+      const grounds =
+        state.goal?.id === event.goalId && state.goal.status === "complete"
+          ? groundsOf({ ...state.goal, undoneFrom: undefined })
+          : "";
       return `✓ Goal complete${grounds && ` (${grounds})`}: ${oneLine(event.evidence, 300)}`;
     }
     case "goal.cleared":

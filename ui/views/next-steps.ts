@@ -31,6 +31,8 @@ export function nextForGoal(state: State, goal: Goal, spend: Spend): string {
         ? "The files hold the best. Look with /weft diff, or give a new idea and /goal resume."
         : "Remove the blocker, then /goal resume.";
     case "complete":
+      if (goal.undoneFrom !== undefined)
+        return `These files are not the ones that the goal completed on. /weft undo ${goal.undoneFrom} brings those back.`;
       return unmergedThreads(state).length > 0
         ? "The goal is complete, but its unmerged work is not in the checkout."
         : "Look over the changes with /weft diff; the goal needs nothing more.";

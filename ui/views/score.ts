@@ -71,8 +71,9 @@ export function startText(score: Score): string {
   const noise = isExact ? "the same on every run" : `between ${Math.min(...runs)} and ${Math.max(...runs)}`;
   return [
     `Goal started. The baseline is ${progressText(score)}, ${noise}.`,
+    score.baseline.failsCheck && "The check fails on these files. Only a trial that passes it can win.",
     "Weft measures and takes back changes in this checkout, so do your own editing elsewhere meanwhile.",
-    frozenCount > 0 && `Trials may not change ${frozenText(score)}. --allow <glob> lets them.`,
+    frozenCount > 0 && `Trials may not change ${frozenText(score)}. --allow <glob> lets them, and --protect adds more.`,
   ]
     .filter(Boolean)
     .join("\n");
