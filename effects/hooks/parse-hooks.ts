@@ -3,6 +3,9 @@ import { messageOf } from "../os/text.ts";
 import { HOOK_EVENTS, type Hook, type HookEvent } from "./hook.ts";
 import type { HookFile } from "./hook-file.ts";
 
+/** An unknown event with such a name may be a misspelt `tool_call`. */
+const MAY_BE_GUARD = /^(?!post|after).*(tool|call|pre|before|guard|bash|shell|exec|permission)/;
+
 const DEFAULT_TIMEOUT_MS = 30_000;
 
 const eventNamed = (name: string): HookEvent | undefined =>
@@ -71,8 +74,7 @@ export function parseHooks({ path, content, problem }: HookFile): {
         events.filter(([name]) => eventNamed(name) === "tool_call").length
       )
         throw new Error('it gives "tool_call" twice, or in the wrong place');
-      for (const [name, hooks] of events)
-        attempt("", !/^(post|after|stop|session|notif|goal|agent)/.test(name), () => readEvent(name, hooks));
+      for (const [name, hooks] of events) attempt("", MAY_BE_GUARD.test(name), () => readEvent(name, hooks));
     });
   }
   return { list, problems, mayHideGuard };

@@ -99,7 +99,7 @@ describe("hooks", () => {
     const pi = world.start(trusted);
     await pi.run("go");
     expect(pi.notices().join()).toMatch(
-      /"on_save" is not an event.*weft-hooks.json: tool_result hook 1: Invalid regular.*status 3.\nlint failed/s,
+      /(?=.*"on_save" is not an event).*weft-hooks.json: tool_result hook 1: Invalid regular.*status 3.\nlint failed/s,
     );
     expect([world.exists("ran"), pi.toolResults("bash")[0].isError]).toEqual([true, false]);
     world.write({ ".pi/weft-hooks.json": "{oops" });

@@ -193,20 +193,23 @@ describe("errors", () => {
 });
 
 test("a goal that sleeps keeps its cache warm, counts the cost, and stops when that no longer pays", async () => {
-  // Pi refreshes an entry of 10.2 s every 0.2 s. At these prices a miss is worth two refreshes and a half.
+  // Pi refreshes an entry of 12 s every 2 s. At these prices a miss is worth two refreshes and a half.
   const cost = { input: 10, output: 10, cacheRead: 3.5, cacheWrite: 12.5 };
   const { world, pi } = await start(REAL_MODELS.anthropic, {
-    anthropic: { modelOverrides: { "claude-sonnet-4-6": { promptCache: { short: 10.2 }, cost } } },
-    parent: inTurn(call("goal_update", { status: "waiting", evidence: "CI", until: "false" })),
+    anthropic: { modelOverrides: { "claude-sonnet-4-6": { promptCache: { short: 12 }, cost } } },
+    // The first call loads the tool, which on a busy machine could outlast a refresh.
+    parent: inTurn(
+      ...["working", "waiting"].map((status) => call("goal_update", { status, evidence: "CI", until: "false" })),
+    ),
   });
   await pi.run(`/goal ${LONG}`);
-  await expect.poll(() => world.model.requests).toHaveLength(3);
+  await expect.poll(() => world.model.requests).toHaveLength(4);
   // What is tested is that no third refresh comes.
-  await sleep(800);
-  expect(world.model.requests.map(({ bill }) => bill.cacheRead > 0)).toEqual([false, true, true]);
+  await sleep(2500);
+  expect(world.model.requests.map(({ bill }) => bill.cacheRead > 0)).toEqual([false, true, true, true]);
   const [{ bill }] = world.model.requests;
   expect((await pi.state()).goal.usage.cost).toBeGreaterThan(
-    (bill.cacheWrite * (cost.cacheWrite + 1.9 * cost.cacheRead)) / 1e6,
+    (bill.cacheWrite * (cost.cacheWrite + 2.9 * cost.cacheRead)) / 1e6,
   );
 });
 
