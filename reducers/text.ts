@@ -60,7 +60,17 @@ export function nameList(names: readonly string[], count: number = names.length,
   return count > shown.length ? `${shown.join(", ")} and ${count - shown.length} more` : shown.join(", ");
 }
 
-export const formatLines = ({ added, removed }: { added: number; removed: number }): string => `+${added} -${removed}`;
+export interface Lines {
+  added: number;
+  removed: number;
+}
+
+export const sumLines = (files: readonly Lines[]): Lines => ({
+  added: files.reduce((sum, { added }) => sum + added, 0),
+  removed: files.reduce((sum, { removed }) => sum + removed, 0),
+});
+
+export const formatLines = ({ added, removed }: Lines): string => `+${added} -${removed}`;
 
 /** The largest size such that cutting every text to it fits the budget: short texts stay whole. */
 export function fairShare(sizes: readonly number[], budget: number): number {

@@ -13,6 +13,7 @@ import {
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { PROVIDER_EVENTS } from "../guards/events.ts";
+import { serial } from "../os/batches.ts";
 import { inlineExtension } from "../pi/child-session.ts";
 import { modelAccess } from "./models.ts";
 import type { HostConfig, Launch } from "./protocol.ts";
@@ -24,14 +25,14 @@ export type SessionPlan = HostConfig &
 const PARENTS_EVENTS = ["tool_call", "tool_result", ...PROVIDER_EVENTS];
 const NOTHING_EXTRA = { noExtensions: true, noPromptTemplates: true, noThemes: true, noContextFiles: true };
 
-let lastExtensionLoad: Promise<unknown> = Promise.resolve();
+const inTurn = serial();
 
 /** Each child gets its own instances. Loads take turns, so that the second finds the first's modules cached. */
 function loadExtensions({ cwd, extensions, mcpServers }: SessionPlan): Promise<LoadExtensionsResult> {
   if (extensions.length + mcpServers.length === 0) {
     return Promise.resolve({ extensions: [], errors: [], runtime: createExtensionRuntime() });
   }
-  const load = async (): Promise<LoadExtensionsResult> => {
+  return inTurn(async () => {
     const mcp = createMcpExtension({
       loadConfig: () => ({ servers: mcpServers, errors: [], autoEnableCodemode: false }),
     });
@@ -48,10 +49,7 @@ function loadExtensions({ cwd, extensions, mcpServers }: SessionPlan): Promise<L
     const [failure] = loader.getExtensions().errors;
     if (failure) throw new Error(`The extension ${failure.path} did not load: ${failure.error}`);
     return loader.getExtensions();
-  };
-  const loading = lastExtensionLoad.then(load, load);
-  lastExtensionLoad = loading;
-  return loading;
+  });
 }
 
 /** A real Pi session for one child. Its settings live in memory, so it cannot write the user's. */

@@ -3,7 +3,7 @@ import type { ToolCallEvent, ToolCallEventResult, ToolResultEvent } from "@earen
 import type { GuardedResult } from "../guards/tool-guards.ts";
 import { guardCall, runHooks } from "../hooks/hook.ts";
 import { watchForJobs } from "../os/owned.ts";
-import { isInside, toolPath } from "../os/paths.ts";
+import { isFolder, isInside, toolPath } from "../os/paths.ts";
 import { ASK_PARENT, VERDICT } from "../roles/tool-names.ts";
 import { requestFromParent, send } from "./channel.ts";
 import { ParentGuards } from "./parent-guards.ts";
@@ -14,6 +14,15 @@ import type { ChildWorktree } from "./worktree.ts";
 
 /** They only speak to the parent, and a child must always be able to. */
 const UNGUARDED = [ASK_PARENT, VERDICT];
+
+/** A call that would show a file, as the `read` of that file. Guards were written for the parent, which seldom has these tools. */
+function asRead(cwd: string, call: ToolCallEvent): ToolCallEvent | undefined {
+  const { path: named, revision, command } = Object(call.input);
+  const showsText = call.toolName === "grep" || (call.toolName === "git_read" && !/^(status|log)$/.test(command));
+  const path: unknown = showsText && (named || /^[^:]*:(?:\d:)?(.+)/.exec(revision ?? "")?.[1]);
+  if (typeof path !== "string" || isFolder(toolPath(cwd, path))) return undefined;
+  return { ...call, toolName: "read", input: { path } };
+}
 
 interface Admitted {
   call: ToolCallEvent;
@@ -63,19 +72,14 @@ export class ToolGate {
 
   async beforeCall(call: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
     const { toolName, toolCallId, input } = call;
-    const isGuarded = !this.#closedBecause && !UNGUARDED.includes(toolName);
-    const refusal = isGuarded ? await this.guards.admit(call) : undefined;
+    const refusal = (await this.#judge(call)) ?? (await this.#judge(asRead(this.#launch.cwd, call)));
     if (refusal && !this.#closedBecause) return refusal;
-    const hooks = isGuarded && !this.#closedBecause ? this.#launch.hooks : undefined;
-    const failure =
-      hooks &&
-      (await guardCall(hooks, toolName, this.guards.asInCheckout(input), this.stopped, (work) => this.#inSpan(work)));
     const path = this.#fileOf(call);
-    const isWriting = this.#writes(toolName) && !this.#closedBecause && !failure;
+    const isWriting = this.#writes(toolName) && !this.#closedBecause;
     if (isWriting || path) await this.#worktree?.readyFor(path);
     const afterwards = isWriting ? await this.#beforeWriting(call, path) : [];
     if (this.#closedBecause) return { block: true, terminate: true, reason: "Not run: this thread was stopped." };
-    const reason = failure ?? this.#refuseWrite(toolName, path);
+    const reason = this.#refuseWrite(toolName, path);
     if (reason) return { block: true, reason };
     // Before the read, so that a change made during it counts as unseen.
     if (toolName === "read" && path) this.#reads.see(path);
@@ -104,6 +108,17 @@ export class ToolGate {
     this.#admitted.delete(id);
     this.#closeSpan(id, leftJob?.());
     if (this.#stopping) this.stop("");
+  }
+
+  /** What the guards say to a call, and then the hooks. */
+  async #judge(call: ToolCallEvent | undefined): Promise<ToolCallEventResult | undefined> {
+    if (!call || this.#closedBecause || UNGUARDED.includes(call.toolName)) return undefined;
+    const { hooks } = this.#launch;
+    const refusal = await this.guards.admit(call);
+    if (refusal || this.#closedBecause || !hooks) return refusal;
+    const input = this.guards.asInCheckout(call.input);
+    const reason = await guardCall(hooks, call.toolName, input, this.stopped, (work) => this.#inSpan(work));
+    return reason ? { block: true, reason } : undefined;
   }
 
   #writes(toolName: string): boolean {

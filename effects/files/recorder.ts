@@ -6,7 +6,7 @@ import type { NewCheckpoint } from "../../machines/checkpoint/decide.ts";
 import { Refusal } from "../../machines/decision.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { LIMITS } from "../../reducers/limits.ts";
-import { clip } from "../../reducers/text.ts";
+import { clip, sumLines } from "../../reducers/text.ts";
 import type { Store } from "../log/store.ts";
 import { select, serial } from "../os/batches.ts";
 import { isInside, realPath, repositoryRoot } from "../os/paths.ts";
@@ -34,8 +34,7 @@ export interface RecorderOptions {
 
 const total = (changes: readonly FileChange[]): Pick<NewCheckpoint, "files" | "added" | "removed"> => ({
   files: changes.length,
-  added: changes.reduce((sum, { added }) => sum + added, 0),
-  removed: changes.reduce((sum, { removed }) => sum + removed, 0),
+  ...sumLines(changes),
 });
 
 /** Takes the checkpoints of the session's own checkout, and tells the goal's changes from the user's. */

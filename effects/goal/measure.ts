@@ -2,19 +2,13 @@ import { scoreCommandOf } from "../../machines/goal/trials.ts";
 import type { GoalOptions } from "../../reducers/goal/options.ts";
 import { inUnit, readScore } from "../../reducers/goal/read-score.ts";
 import { clip, oneLine } from "../../reducers/text.ts";
-import { runShell } from "../os/shell.ts";
 import type { Uses } from "../session/session.ts";
-import { CheckOutput } from "./check-output.ts";
+import { type Run, runCommand } from "./command.ts";
 
 type Session = Uses<"pi" | "ctx" | "settings">;
 
-export interface Runner {
+export interface Runner extends Run {
   options: GoalOptions;
-  signal: AbortSignal;
-  /** Returns what takes the output of the next run. */
-  follow?(): (output: string) => void;
-  /** Where the check's whole output goes. */
-  log?: string;
 }
 
 export interface Measured<Verdict> {
@@ -30,35 +24,14 @@ export interface Failure {
   log?: string;
 }
 
-async function run(
-  { pi, ctx, settings }: Session,
-  command: string,
-  { signal, follow }: Runner,
-  kept?: CheckOutput,
-): Promise<{ cause?: string; output: string }> {
-  const show = follow?.();
-  const { failure, output } = await runShell(command, {
-    cwd: ctx.cwd,
-    timeoutMs: settings.goal.verifyTimeoutMs,
-    signal,
-    endsJobs: true,
-    settings: pi.getSettings(),
-    onOutput(text) {
-      kept?.add(text);
-      show?.(text);
-    },
-  });
-  return { cause: failure && `\`${oneLine(command, 200)}\` ${failure}.`, output };
-}
+const quotedCommand = (command: string): string => `\`${oneLine(command, 200)}\``;
 
 /** Runs the `--verify` command, if there is one. Yields nothing if it passes. */
 export async function runVerify(session: Session, runner: Runner): Promise<Failure | undefined> {
-  const { options, log } = runner;
-  if (options.verify === undefined) return undefined;
-  const kept = log === undefined ? undefined : new CheckOutput(log);
-  const { cause, output } = await run(session, options.verify, runner, kept);
-  const excerpt = await kept?.finish(output);
-  return cause ? { cause, output, ...excerpt } : undefined;
+  const { verify } = runner.options;
+  if (verify === undefined) return undefined;
+  const { failure, ...output } = await runCommand(session, verify, runner);
+  return failure ? { cause: `${quotedCommand(verify)} ${failure}.`, ...output } : undefined;
 }
 
 /** Runs the score command until `judge` has an answer. All runs are in the `known` unit, or else in that of the first. */
@@ -69,13 +42,13 @@ export async function measure<Verdict>(
   judge: (runs: readonly number[]) => Verdict | undefined,
 ): Promise<Measured<Verdict> | Failure> {
   const command = scoreCommandOf(runner.options) ?? "";
-  const name = `\`${oneLine(command, 200)}\``;
+  const name = quotedCommand(command);
   const runs: number[] = [];
   for (let unit = known; ; ) {
-    const { cause, output } = await run(session, command, runner);
+    const { failure, output } = await runCommand(session, command, { ...runner, log: undefined });
     const line = output.slice(output.lastIndexOf("\n") + 1).trim();
     const lastLine = line ? `Its last line is "${clip(line, 200)}"` : "It printed nothing";
-    if (cause) return { cause: `${cause} ${lastLine}.`, output };
+    if (failure) return { cause: `${name} ${failure}. ${lastLine}.`, output };
     const reading = readScore(line);
     if (!reading)
       return {

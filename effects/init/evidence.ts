@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join, relative, sep } from "node:path";
 import { git, nulSeparated } from "../files/git.ts";
+import { inTemporaryFolder } from "../files/paths.ts";
 import { realPath } from "../os/paths.ts";
 
 const SECRET =
@@ -23,15 +22,12 @@ async function unignoredFiles(root: string): Promise<string[]> {
     return nulSeparated(all).filter((file) => !trackedButIgnored.has(file));
   }
   // An empty repository elsewhere lets Git apply this folder's ignore files all the same.
-  const empty = await mkdtemp(join(tmpdir(), "weft-init-"));
-  try {
+  return inTemporaryFolder(async (empty) => {
     await git(empty, ["init", "--quiet", "--bare"]);
     return nulSeparated(
       await git(root, [`--git-dir=${empty}`, "--work-tree=.", ...LIST, "--others", ...USUAL_CLUTTER]),
     );
-  } finally {
-    await rm(empty, { recursive: true, force: true });
-  }
+  });
 }
 
 /** The files that `/init` may show the model: not ignored, not secret, and not earlier guidance. */

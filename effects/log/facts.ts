@@ -1,6 +1,7 @@
 import { contentText, type Usage as PiUsage, type ToolResultMessage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { objectiveId } from "../../machines/outbox.ts";
+import type { WeftEvent } from "../../reducers/entry.ts";
 import { FORMAT_VERSION, readEntry } from "../../reducers/entry.ts";
 import type { Fact, LogEntry } from "../../reducers/fact.ts";
 import type { Usage } from "../../reducers/usage.ts";
@@ -66,6 +67,12 @@ export const toLogEntry = (entry: SessionEntry): LogEntry => ({
   parentId: entry.parentId,
   facts: factsOf(entry),
 });
+
+export const eventsOf = (entry: SessionEntry): WeftEvent[] =>
+  factsOf(entry).flatMap((fact) => (fact.kind === "events" ? fact.events : []));
+
+export const logs = (entry: SessionEntry, ...types: Array<WeftEvent["type"]>): boolean =>
+  eventsOf(entry).some(({ type }) => types.includes(type));
 
 /** Entries that opening a session may add; they are no sign that the branch was working. */
 const PASSIVE = new Set<SessionEntry["type"]>([

@@ -1,4 +1,6 @@
-let lastImport: Promise<unknown> = Promise.resolve();
+import { serial } from "./batches.ts";
+
+const inTurn = serial();
 
 /**
  * Wraps a dynamic import so that it runs once, and never alongside another.
@@ -7,10 +9,7 @@ let lastImport: Promise<unknown> = Promise.resolve();
 export function lazy<Module>(load: () => Promise<Module>): () => Promise<Module> {
   let loading: Promise<Module> | undefined;
   return () => {
-    if (!loading) {
-      loading = lastImport.then(load, load);
-      lastImport = loading;
-    }
+    loading ??= inTurn(load);
     return loading;
   };
 }

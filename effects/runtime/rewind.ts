@@ -5,11 +5,10 @@ import { evolve } from "../../machines/evolve.ts";
 import type { State } from "../../machines/state.ts";
 import { EMPTY_STATE } from "../../machines/state.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
-import type { WeftEvent } from "../../reducers/entry.ts";
 import { plural } from "../../reducers/text.ts";
 import type { Recorder } from "../files/recorder.ts";
 import { planUndo, previewOf, undoAndWait } from "../files/undo.ts";
-import { toLogEntry } from "../log/facts.ts";
+import { logs, toLogEntry } from "../log/facts.ts";
 import { GOAL_TOOL } from "../log/names.ts";
 import type { Store } from "../log/store.ts";
 import { messageOf } from "../os/text.ts";
@@ -21,9 +20,6 @@ const stateOn = (branch: readonly SessionEntry[], start: State = EMPTY_STATE): S
     start,
     branch.flatMap((entry) => toLogEntry(entry).facts),
   ).state;
-
-const logs = (entry: SessionEntry, wanted: WeftEvent["type"]): boolean =>
-  toLogEntry(entry).facts.some((fact) => fact.kind === "events" && fact.events.some(({ type }) => type === wanted));
 
 /** The state of a branch, with the checkpoints of its earlier goals too. */
 function withEarlierGoals(branch: readonly SessionEntry[]): State {

@@ -146,8 +146,8 @@ export class Runtime extends Core<RealServices> {
   async close(reason: SessionShutdownEvent["reason"]): Promise<void> {
     const { sessionManager } = this.#session.ctx;
     this.#closing.abort();
-    if (reason === "reload") this.services.launcher.holdRequests();
     if (reason === "reload") {
+      this.services.launcher.holdRequests();
       await this.finishChanges();
       await inTime(this.services.trials.close());
       await inTime(this.recorder.settled());

@@ -62,7 +62,8 @@ export function realServices(
   const worktrees = new Worktrees({ log: store, recorder, scanners, sessionId, copiesDependencies });
   const isParentsEdit = guardParentEdits(session, store, monitor);
   const shell = modelShell(session);
-  const trials = new Trials({ session, store, recorder, follow: () => monitor.followCommand(), logFolder: folder });
+  const follow = (): ((output: string) => void) => monitor.followCommand();
+  const trials = new Trials({ session, store, recorder, follow, logFolder: folder });
   const presence = new GoalPresence(recorder.checkout);
   return {
     locks,
@@ -74,8 +75,7 @@ export function realServices(
     launcher: new Launcher({ session, store, pool, locks, monitor, recorder, worktrees, folder, isParentsEdit }),
     savedOutcome: readSavedOutcome,
     wholeReport,
-    check: (goal, signal) =>
-      runCheck(session, store, recorder, { goal, logFolder: folder, show: monitor.followCommand() }, signal),
+    check: (goal, signal) => runCheck(session, store, recorder, { goal, logFolder: folder, follow, signal }),
     trial: session.lifetime.guard((...run) => trials.run(...run)),
     announceGoal: (hasScore) => presence.announce(hasScore),
     admitPoll: shell.admitPoll,

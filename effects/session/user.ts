@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { unlessAborted } from "../os/batches.ts";
+import { serial, unlessAborted } from "../os/batches.ts";
 import { withoutControls } from "../os/text.ts";
 
 export type NoticeLevel = "info" | "warning" | "error";
@@ -19,7 +19,7 @@ export class User {
   readonly #dialogListeners = new Set<DialogListener>();
   #isOwnOpen = false;
   #foreignDialog: PromiseWithResolvers<void> | undefined;
-  #lastDialog: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = serial();
 
   constructor(ctx: Pick<ExtensionContext, "ui" | "hasUI">, sessionEnd: AbortSignal) {
     this.#ctx = ctx;
@@ -75,9 +75,7 @@ export class User {
       });
       return [signal, ...expiry].some(({ aborted }) => aborted) ? undefined : answer;
     };
-    const answer = this.#lastDialog.then(show, show);
-    this.#lastDialog = answer;
-    return answer;
+    return this.#inTurn(show);
   }
 
   /** Calls `listener` just before each dialog opens, until the returned function is called. */

@@ -1,6 +1,6 @@
 import type { Worktree } from "../../machines/state.ts";
 import type { WorktreeChange } from "../../machines/worktree/decide.ts";
-import { listed, nameList } from "../../reducers/text.ts";
+import { listed, nameList, sumLines } from "../../reducers/text.ts";
 import type { Applied } from "../files/apply.ts";
 import { nulSeparated } from "../files/git.ts";
 import { isListed } from "../files/paths.ts";
@@ -86,8 +86,7 @@ export async function mergeIntoFiles({
     base: work.head,
     files: listed(applied.map(({ path }) => path)),
     fileCount: applied.length,
-    added: applied.reduce((sum, { added }) => sum + added, 0),
-    removed: applied.reduce((sum, { removed }) => sum + removed, 0),
+    ...sumLines(applied),
     leftAlone: listed(leftAlone),
     leftOut: listed([...(work.leftOut ?? []), ...(work.links ?? []), ...(work.setAside ?? [])]),
   };

@@ -135,6 +135,26 @@ describe("guards and provider hooks", () => {
     expect(pi.notices()).toEqual([expect.stringMatching(/^Compacting [1-9]/)]);
   });
 
+  test("that hide a file from read hide it from grep and git_read, and so do hooks", async () => {
+    const guard = `export default (pi) => pi.on("tool_call", ({ toolName, input }) =>
+      toolName === "read" && input.path === "keys" ? { block: true, reason: "Private." } : undefined);`;
+    const hook = { matcher: "^read$", command: "! grep -q tokens" };
+    const shown = (path) => [
+      call("grep", { pattern: "=", path }),
+      call("git_read", { command: "show", revision: `HEAD:${path}` }),
+      call("git_read", { command: "blame", path }),
+    ];
+    const world = await createWorld({
+      git: true,
+      files: { keys: "KEY=hidden", tokens: "TOKEN=hidden", notes: "NOTE=open", "../guard.ts": guard },
+      agentFiles: { "weft-hooks.json": { hooks: { tool_call: [hook] } } },
+      child: steps(together(...["keys", "tokens", "notes"].flatMap(shown)), ({ text }) => say(text)),
+    });
+    const { text } = await reportOf(world.start({ also: [join(world.home, "guard.ts")] }), "look", "scout");
+    expect([text.match(/Private\./g).length, text.match(/The tool_call hook/g).length]).toEqual([3, 3]);
+    expect([text.includes("NOTE=open"), text.includes("=hidden")]).toEqual([true, false]);
+  });
+
   test("are off with threads.inheritGuards", async () => {
     const world = await createWorld({ weft: { threads: { inheritGuards: false } }, child: obedient });
     expect((await reportOf(world.start({ also: [...also, fixture("no-danger.ts")] }), "echo danger")).text).toBe(

@@ -87,7 +87,6 @@ function internalLine({ purpose, works }: { purpose: string; works: boolean | un
   return works ? `✓ ${purpose}` : `✗ ${purpose}: does not work on this Pi`;
 }
 
-/** Everything that Weft has resolved, and where it came from. It asks nothing and starts nothing. */
 /** Pi's `grep` and `find` need these, and a reader has no shell to do without. */
 function missingPrograms(): string[] {
   const folders = [join(agentDir(), "bin"), ...(process.env.PATH ?? "").split(delimiter)];
@@ -100,6 +99,7 @@ function missingPrograms(): string[] {
   );
 }
 
+/** Everything that Weft has resolved, and where it came from. It asks nothing and starts nothing. */
 export async function doctorText({ session, loader }: CommandContext): Promise<string> {
   const { threads, problems } = session.settings;
   const found = discoverRoles(session);

@@ -3,7 +3,7 @@ import type { Terminal as Screen } from "@earendil-works/pi-tui";
 import type { State } from "../../machines/state.ts";
 import { activeGoal } from "../../machines/state.ts";
 import { activatesGoal, stopsGoal } from "../../reducers/goal/events.ts";
-import { goalLook } from "../views/goal-card.ts";
+import { goalLook } from "../views/goal-look.ts";
 import { plainLine } from "../views/lines.ts";
 import type { LiveParts } from "./live-parts.ts";
 

@@ -7,6 +7,7 @@ import type { Uses } from "../../effects/session/session.ts";
 import { checklistOf } from "../../reducers/goal/checklist.ts";
 import { formatDuration } from "../../reducers/text.ts";
 import { type FooterData, footerLines } from "../views/footer.ts";
+import { goalLook } from "../views/goal-look.ts";
 import { headerLines } from "../views/header.ts";
 import { cachedView, view } from "../views/lines.ts";
 import { UsageTotals } from "./usage-totals.ts";
@@ -65,24 +66,13 @@ export function showHeader({ pi, ctx }: Uses<"pi" | "ctx">): void {
 function goalBadge(store: Store | undefined): FooterData["goal"] {
   const goal = store?.state.goal;
   if (!store || !goal) return undefined;
-  if (goal.status !== "active") {
-    return {
-      text: `goal ${goal.status}`,
-      color: ({ paused: "warning", blocked: "error", complete: "success" } as const)[goal.status],
-    };
-  }
-  if (goal.retryAt) return { text: `goal retries in ${formatDuration(goal.retryAt - Date.now())}`, color: "warning" };
-  const phase = {
-    working: "",
-    backingOff: "",
-    waiting: " waiting",
-    verifying: " verifying",
-    measuring: " measuring",
-    wrappingUp: " wrapping up",
-  }[goal.phase ?? "working"];
+  const { color, word } = goalLook(goal);
+  if (goal.status !== "active") return { text: `goal ${word}`, color };
+  if (goal.retryAt) return { text: `goal retries in ${formatDuration(goal.retryAt - Date.now())}`, color };
   const checklist = checklistOf(goal.notes);
   const count = checklist ? ` ${checklist.done}/${checklist.total}` : "";
-  return { text: `goal${phase}${count} ${formatDuration(store.spend().timeMs)}`, color: "accent" };
+  const phase = goal.phase === "working" ? "" : ` ${word}`;
+  return { text: `goal${phase}${count} ${formatDuration(store.spend().timeMs)}`, color };
 }
 
 export function showFooter(

@@ -1,6 +1,6 @@
 import type { SessionEntry, Theme } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
-import { toLogEntry } from "../../effects/log/facts.ts";
+import { logs } from "../../effects/log/facts.ts";
 import type { Goal, State, Thread } from "../../machines/state.ts";
 import { isFinished, isOpen, openThreads, unmergedThreads } from "../../machines/state.ts";
 import { goalCardLines } from "../views/goal-card.ts";
@@ -19,14 +19,9 @@ const ROOMY_ROWS = 40;
 
 /** Whether the user has said anything since Weft last logged something, and so has seen how things stand. */
 function hasMovedOn(branch: readonly SessionEntry[]): boolean {
-  const endsWork = (entry: SessionEntry): boolean =>
-    toLogEntry(entry).facts.some(
-      (fact) =>
-        fact.kind === "events" &&
-        fact.events.some(({ type }) => type === "goal.completed" || type === "thread.orphaned"),
-    );
   const last = branch.findLast(
-    (entry) => (entry.type === "message" && entry.message.role === "user") || endsWork(entry),
+    (entry) =>
+      (entry.type === "message" && entry.message.role === "user") || logs(entry, "goal.completed", "thread.orphaned"),
   );
   return last?.type === "message";
 }

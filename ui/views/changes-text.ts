@@ -4,7 +4,8 @@ import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { meanOf } from "../../reducers/goal/score.ts";
 import { formatScore } from "../../reducers/goal/score-text.ts";
 import { LIMITS } from "../../reducers/limits.ts";
-import { alignedRows, formatLines, head, indented, plural, shownPath } from "../../reducers/text.ts";
+import type { Lines } from "../../reducers/text.ts";
+import { alignedRows, formatLines, head, indented, plural, shownPath, sumLines } from "../../reducers/text.ts";
 
 const SHOWN_CHECKPOINTS = 200;
 
@@ -25,15 +26,8 @@ export async function changedFiles({ store, from, to }: Range): Promise<ChangedF
   }));
 }
 
-type Counts = Pick<ChangedFile, "added" | "removed">;
-
-export function sumOf(files: readonly Counts[]): Counts {
-  const sum = (key: keyof Counts): number => files.reduce((total, file) => total + file[key], 0);
-  return { added: sum("added"), removed: sum("removed") };
-}
-
-export const totalsOf = (files: readonly Counts[]): string =>
-  `${plural(files.length, "file")}, ${formatLines(sumOf(files))}`;
+export const totalsOf = (files: readonly Lines[]): string =>
+  `${plural(files.length, "file")}, ${formatLines(sumLines(files))}`;
 
 /** The files with their line counts, and then the patch from `offset` on, as far as `maxChars` allow. */
 export async function diffText(

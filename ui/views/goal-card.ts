@@ -2,15 +2,14 @@ import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Goal, State } from "../../machines/state.ts";
 import { openThreadsOf } from "../../machines/state.ts";
 import { checklistOf } from "../../reducers/goal/checklist.ts";
-import { formatDuration, plural } from "../../reducers/text.ts";
+import { formatDuration, plural, sumLines } from "../../reducers/text.ts";
 import type { Spend } from "../../reducers/usage.ts";
 import type { ChangedFile } from "./changes-text.ts";
-import { sumOf } from "./changes-text.ts";
+import { goalLook } from "./goal-look.ts";
 import { groundsOf, spendParts } from "./goal-text.ts";
 import { coloredCounts, flowed, gist, lastLines, plainLine, spread, wrapped } from "./lines.ts";
 import { nextForGoal } from "./next-steps.ts";
 import { scoreLine } from "./score.ts";
-import type { Look } from "./thread-card.ts";
 
 /** What every view of the goal is drawn from. */
 export interface GoalCard {
@@ -22,27 +21,6 @@ export interface GoalCard {
   /** The end of what its check has printed, while that runs. */
   output: string;
   now: number;
-}
-
-const STOPPED_LOOKS = {
-  paused: { sign: "■", color: "warning" },
-  blocked: { sign: "✗", color: "error" },
-  complete: { sign: "✓", color: "success" },
-} as const;
-
-const PHASE_WORDS = {
-  working: "working",
-  waiting: "waiting",
-  backingOff: "backing off",
-  verifying: "verifying",
-  measuring: "measuring",
-  wrappingUp: "wrapping up",
-};
-
-export function goalLook({ status, phase = "working", tags }: Goal): Look {
-  if (status !== "active") return { ...STOPPED_LOOKS[status], word: status };
-  if (phase === "backingOff") return { sign: "↻", color: "warning", word: PHASE_WORDS[phase] };
-  return { sign: "◆", color: "accent", word: tags.includes("reviewing") ? "in review" : PHASE_WORDS[phase] };
 }
 
 /** What it waits for, or why it has ended. */
@@ -74,7 +52,7 @@ function checkPart({ goal }: GoalCard, theme: Theme): string {
 export function goalFigures(card: GoalCard, theme: Theme, width: number): string[] {
   const { goal, spend, files } = card;
   const changed = files?.length
-    ? `${theme.fg("muted", plural(files.length, "file"))} ${coloredCounts(sumOf(files), theme)}`
+    ? `${theme.fg("muted", plural(files.length, "file"))} ${coloredCounts(sumLines(files), theme)}`
     : "";
   const spent = spendParts(goal, spend).map((part) => theme.fg("muted", part));
   return flowed([...spent, changed, checkPart(card, theme)], theme.fg("dim", " · "), width);

@@ -7,22 +7,15 @@ import { GOAL_LIMITS, summarizeOptions } from "../../reducers/goal/options.ts";
 import { progressText } from "../../reducers/goal/score-text.ts";
 import { clip, formatDuration, indented, nameList, oneLine, plural } from "../../reducers/text.ts";
 import type { Spend } from "../../reducers/usage.ts";
+import { phaseText } from "./goal-look.ts";
 import type { ThreadSources } from "./thread-text.ts";
 import { threadLine } from "./thread-text.ts";
-
-const PHASES = {
-  working: "working",
-  waiting: "waiting for threads",
-  verifying: "verifying",
-  measuring: "measuring",
-  wrappingUp: "wrapping up",
-};
 
 /** A goal's state in a word or three. */
 function goalState({ status, phase, wait, retryAt = 0 }: Goal, now: number): string {
   if (wait) return `waiting, ${formatDuration(wait.until - now)} at most`;
   if (phase === "backingOff") return `retry in ${formatDuration(retryAt - now)}`;
-  return phase ? PHASES[phase] : status;
+  return phase === "waiting" ? "waiting for threads" : phaseText(phase ?? status);
 }
 
 /** What it has spent, against each limit. */

@@ -2,6 +2,7 @@ import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import { getMarkdownTheme } from "@earendil-works/pi-coding-agent";
 import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { withoutControls } from "../../effects/os/text.ts";
+import type { Lines } from "../../reducers/text.ts";
 import { clip, oneLine, plural } from "../../reducers/text.ts";
 
 /** More than this of one message is slow to lay out and of no use on a screen. */
@@ -109,7 +110,7 @@ export const wrapped = (text: string, width: number): string[] =>
 export const markdownLines = (text: string, width: number, paddingX = 0): readonly string[] =>
   new Markdown(plainBlock(text), paddingX, 0, getMarkdownTheme()).render(Math.max(width, 2 * paddingX + 2));
 
-export const coloredCounts = ({ added, removed }: { added: number; removed: number }, theme: Theme): string =>
+export const coloredCounts = ({ added, removed }: Lines, theme: Theme): string =>
   `${theme.fg("toolDiffAdded", `+${added}`)} ${theme.fg("toolDiffRemoved", `-${removed}`)}`;
 
 /** A moment as the clock showed it, with the day unless that is today. */

@@ -3,7 +3,7 @@ import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-a
 import { goalsChanges } from "../../effects/files/history.ts";
 import type { Recorder } from "../../effects/files/recorder.ts";
 import { findEdits } from "../../effects/goal/check-edits.ts";
-import { toLogEntry } from "../../effects/log/facts.ts";
+import { eventsOf, logs } from "../../effects/log/facts.ts";
 import type { Store } from "../../effects/log/store.ts";
 import type { Goal, State, Thread } from "../../machines/state.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
@@ -31,8 +31,6 @@ const WRAP_UP_CHARS = 1500;
 type Section = [title: string, lines: string[]];
 type Context = Pick<ExtensionContext, "cwd" | "sessionManager">;
 
-const eventsOf = (entry: SessionEntry): WeftEvent[] =>
-  toLogEntry(entry).facts.flatMap((fact) => (fact.kind === "events" ? fact.events : []));
 const fileList = (files: Iterable<string>): string => clip([...new Set(files)].join(", "), 1000);
 
 function costs(threads: readonly Thread[], events: readonly WeftEvent[]): string[] {
@@ -49,7 +47,7 @@ function costs(threads: readonly Thread[], events: readonly WeftEvent[]): string
 
 /** What the parent itself changed with `edit` and `write`, since the latest goal began. */
 function parentFiles(branch: readonly SessionEntry[]): string[] {
-  const start = branch.findLastIndex((entry) => eventsOf(entry).some(({ type }) => type === "goal.started"));
+  const start = branch.findLastIndex((entry) => logs(entry, "goal.started"));
   const messages = branch.slice(start + 1).flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
   const succeeded = new Set(
     messages.flatMap((message) => (message.role === "toolResult" && !message.isError ? [message.toolCallId] : [])),

@@ -145,6 +145,10 @@ export function narrate(event: WeftEvent, state: State): string | undefined {
     case "worktree.changed":
     case "worktree.merge_requested":
     case "worktree.merge_started":
+    case "thread.stop_confirmed":
+    case "thread.rejoined":
       return undefined;
+    default:
+      return event satisfies never;
   }
 }

@@ -1,6 +1,5 @@
 import { renderDiff, type Theme } from "@earendil-works/pi-coding-agent";
-import { plural } from "../../../reducers/text.ts";
-import { sumOf } from "../changes-text.ts";
+import { plural, sumLines } from "../../../reducers/text.ts";
 import { coloredCounts, padded, plainLine, scrollOf } from "../lines.ts";
 import { fileLine } from "./details.ts";
 import type { Diff, DiffRow } from "./diff-rows.ts";
@@ -35,7 +34,7 @@ export class DiffView {
     this.#title = plainLine(title);
     this.#diff = diff;
     this.#theme = theme;
-    this.#corner = `${theme.fg("muted", plural(diff.files.length, "file"))} ${coloredCounts(sumOf(diff.files), theme)}`;
+    this.#corner = `${theme.fg("muted", plural(diff.files.length, "file"))} ${coloredCounts(sumLines(diff.files), theme)}`;
     this.#listWidth = Math.min(48, 16 + diff.files.reduce((most, { path }) => Math.max(most, path.length), 0));
     this.#digits = String(diff.rows.reduce((most, { number }) => Math.max(most, number), 0)).length;
   }
