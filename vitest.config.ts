@@ -6,6 +6,8 @@ export default defineConfig({
     testTimeout: 60_000,
     // Most tests wait on a real Pi, so more workers than cores still pays.
     maxWorkers: 3,
+    // Node runs the TypeScript itself, and the simulator three times as fast.
+    experimental: { viteModuleRunner: false, nodeLoader: false },
     expect: { poll: { timeout: 20_000, interval: 20 } },
   },
 });

@@ -24,7 +24,7 @@ import { Fork } from "./fork.ts";
 import { gitReadTool } from "./git-read.ts";
 import { Meter } from "./meter.ts";
 import type { Relayed } from "./models.ts";
-import { RELAY_API } from "./models.ts";
+import { modelAccess, RELAY_API } from "./models.ts";
 import { outcomeOf } from "./outcome.ts";
 import { Pacing } from "./pacing.ts";
 import { stopBackgroundJobs } from "./process-groups.ts";
@@ -195,7 +195,7 @@ export class ChildLaunch {
       (event) =>
         this.gate.guards.addHeaders((event as BeforeProviderHeadersEvent).headers, session.model?.api === RELAY_API),
     ]);
-    const session = await createChildSession(launch, manager, handlers, [
+    const session = await createChildSession(launch, await modelAccess(launch), manager, handlers, [
       gitReadTool,
       this.#steering.askParentTool(),
       verdictTool((approved, reasons) => this.#report.conclude(approved, reasons)),

@@ -63,27 +63,33 @@ function relayStream(
   return stream;
 }
 
-async function createRelay(model: Model<Api>): Promise<ModelRuntime> {
-  const runtime = await ModelRuntime.create({
+export interface ModelAccess {
+  modelRuntime: ModelRuntime;
+  model: Model<Api>;
+}
+
+/** A model in a runtime of its own, which knows none of the user's providers or logins. */
+export async function detachedModel(
+  like: Model<Api>,
+  { streamSimple, ...reach }: { api: Api; baseUrl: string; streamSimple?: typeof relayStream },
+): Promise<ModelAccess> {
+  const modelRuntime = await ModelRuntime.create({
     credentials: new InMemoryCredentialStore(),
     modelsPath: null,
     refreshOnCreate: false,
   });
-  const reach = { api: RELAY_API, baseUrl: "relay:" };
-  runtime.registerProvider(model.provider, {
+  const model = { ...like, ...reach };
+  modelRuntime.registerProvider(model.provider, {
     ...reach,
-    apiKey: "relayed",
-    streamSimple: relayStream,
-    models: [{ ...model, ...reach, type: "chat" }],
+    apiKey: "none",
+    streamSimple,
+    models: [{ ...model, type: "chat" }],
   });
-  return runtime;
+  return { modelRuntime, model };
 }
 
 /** The runtime and model with which a child reaches the model of `config`. All direct children share one runtime. */
-export async function modelAccess({
-  model,
-  relay,
-}: HostConfig): Promise<{ modelRuntime: ModelRuntime; model: Model<Api> }> {
+export async function modelAccess({ model, relay }: HostConfig): Promise<ModelAccess> {
   if (!relay) {
     direct ??= ModelRuntime.create({ allowModelNetwork: false });
     const modelRuntime = await direct;
@@ -91,7 +97,11 @@ export async function modelAccess({
     if (known) return { modelRuntime, model };
   }
   const key = `${model.provider}/${model.id}`;
-  const modelRuntime = relays.get(key) ?? createRelay(model);
+  const modelRuntime =
+    relays.get(key) ??
+    detachedModel(model, { api: RELAY_API, baseUrl: "relay:", streamSimple: relayStream }).then(
+      (access) => access.modelRuntime,
+    );
   relays.set(key, modelRuntime);
   return { modelRuntime: await modelRuntime, model: { ...model, api: RELAY_API } };
 }

@@ -15,7 +15,7 @@ import {
 import { PROVIDER_EVENTS } from "../guards/events.ts";
 import { serial } from "../os/batches.ts";
 import { inlineExtension } from "../pi/child-session.ts";
-import { modelAccess } from "./models.ts";
+import type { ModelAccess } from "./models.ts";
 import type { HostConfig, Launch } from "./protocol.ts";
 
 /** What a session is built from. A warm-up has no launch, and builds one from its config alone. */
@@ -55,13 +55,14 @@ function loadExtensions({ cwd, extensions, mcpServers }: SessionPlan): Promise<L
 /** A real Pi session for one child. Its settings live in memory, so it cannot write the user's. */
 export async function createChildSession(
   plan: SessionPlan,
+  access: ModelAccess,
   sessionManager: SessionManager,
   handlers: Extension["handlers"],
   customTools: ToolDefinition[],
 ): Promise<AgentSession> {
   const { cwd, piSettings, resources } = plan;
   const agentDir = getAgentDir();
-  const [access, loaded] = await Promise.all([modelAccess(plan), loadExtensions(plan)]);
+  const loaded = await loadExtensions(plan);
   for (const [name, value] of plan.flags) loaded.runtime.flagValues.set(name, value);
   for (const extension of loaded.extensions) {
     // The parent's instance sees these, and has the state to judge them by.

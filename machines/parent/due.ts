@@ -36,12 +36,12 @@ export function mayWake(state: State, isHeld: boolean): boolean {
   return goal ? !["backingOff", "verifying", "measuring"].includes(goal.phase ?? "") : !isHeld;
 }
 
-/** What is worth a new turn, now that the model has stopped. If it `wasCutOff`, it has not chosen to wait. */
+/** What is worth a new turn, now that the model has stopped. If it `wasCutOff` or its provider has failed, it has not chosen to wait. */
 export function whatIsDue(state: State, inFlight: ReadonlySet<string>, wasCutOff: boolean): Due | undefined {
   const goal = activeGoal(state);
   const messages = readyMessages(state, inFlight);
   if (goal?.phase === "wrappingUp") return { messages, instruction: "wrapUp" };
-  const goesOn = goal && !goal.wait && (wasCutOff || !awaitsThreads(state, goal));
+  const goesOn = goal && !goal.wait && (wasCutOff || goal.outage || !awaitsThreads(state, goal));
   return goesOn || messages.some((message) => wakes(state, message))
     ? { messages, instruction: "continue" }
     : undefined;
