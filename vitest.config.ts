@@ -7,7 +7,7 @@ export default defineConfig({
     // Most tests wait on a real Pi, so more workers than cores still pays.
     maxWorkers: 3,
     // Node runs the TypeScript itself, and the simulator three times as fast.
-    experimental: { viteModuleRunner: false, nodeLoader: false },
+    experimental: { viteModuleRunner: false },
     expect: { poll: { timeout: 20_000, interval: 20 } },
   },
 });

@@ -1,7 +1,9 @@
 // What can be worked out from a list of checkpoints and their store. Nothing here touches the checkout.
+
 import { isUsers } from "../../machines/checkpoint/find.ts";
 import { Refusal } from "../../machines/decision.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
+import { foldersOf } from "./paths.ts";
 import type { FileStore, Placed } from "./store.ts";
 import { mergeTrees } from "./three-way.ts";
 
@@ -33,24 +35,60 @@ function runsOf(checkpoints: readonly Checkpoint[], fits: (one: Checkpoint) => b
   return runs;
 }
 
-/** `tree`, with the changes that the user made after the first of `checkpoints`, but for the files where they clash. */
+interface Merged {
+  tree: string;
+  conflicts: string[];
+}
+
+/** The card asks for the same merges again after every checkpoint. */
+const mergesIn = new WeakMap<FileStore, Map<string, Merged>>();
+
+/** `work` with the change from `base` to `checkout`, but for the files where the two clash. */
+async function withChange(store: FileStore, work: string, base: string, checkout: string): Promise<Merged> {
+  const known = mergesIn.get(store) ?? new Map<string, Merged>();
+  const key = `${work} ${base} ${checkout}`;
+  const remembered = known.get(key);
+  if (remembered) return remembered;
+  const { tree, conflicts } = await mergeTrees(store, { base, work, checkout }, false);
+  const marked = conflicts.length > 0 ? await store.changes(work, tree) : [];
+  const unmarked = marked.flatMap(({ path, before }) => (conflicts.includes(path) ? [{ path, entry: before }] : []));
+  const merged = { tree: await store.withEntries(tree, unmarked), conflicts };
+  mergesIn.set(store, known.set(key, merged));
+  return merged;
+}
+
+/** `start`, with the changes that the user made after the first of `checkpoints`, but for the files where they clash. */
 export async function withUsersChanges(
   store: FileStore,
   start: string,
   checkpoints: readonly Checkpoint[],
-): Promise<{ tree: string; conflicts: string[] }> {
+): Promise<Merged> {
+  const runs = runsOf(checkpoints, isUsers);
+  const steps = runs.length > 0 ? await store.steps([start, ...runs.flat()]) : [];
+  const [contested, theirFolders, conflicts] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const contest = ({ path }: Placed): void => {
+    contested.add(path);
+    for (const folder of foldersOf(path)) theirFolders.add(folder);
+  };
+  const isContested = ({ path }: Placed): boolean =>
+    theirFolders.has(path) || [path, ...foldersOf(path)].some((one) => contested.has(one));
+  // Changes to files that nobody else has touched need no merge, and are placed in one go.
+  const plain = new Map<string, Placed>();
   let tree = start;
-  const conflicts = new Set<string>();
-  for (const [base, checkout] of runsOf(checkpoints, isUsers)) {
-    const merged = await mergeTrees(store, { base, work: tree, checkout }, false);
+  for (const [index, [base, checkout]] of runs.entries()) {
+    const [others = [], users = []] = steps.slice(2 * index, 2 * index + 2);
+    others.forEach(contest);
+    if (!users.some(isContested)) {
+      for (const placed of users) plain.set(placed.path, placed);
+      continue;
+    }
+    const merged = await withChange(store, await store.withEntries(tree, [...plain.values()]), base, checkout);
+    plain.clear();
+    users.forEach(contest);
     for (const path of merged.conflicts) conflicts.add(path);
-    const marked = merged.conflicts.length > 0 ? await store.changes(tree, merged.tree) : [];
-    const unmarked = marked.flatMap(({ path, before }) =>
-      merged.conflicts.includes(path) ? [{ path, entry: before }] : [],
-    );
-    tree = await store.withEntries(merged.tree, unmarked);
+    tree = merged.tree;
   }
-  return { tree, conflicts: [...conflicts] };
+  return { tree: await store.withEntries(tree, [...plain.values()]), conflicts: [...conflicts] };
 }
 
 /** The files that the checkpoints which `fit` have touched: from before the first such change to after the last. */

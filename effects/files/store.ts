@@ -178,6 +178,22 @@ export class FileStore {
     });
   }
 
+  /** For each of `trees` but the last, what is placed differently in the next. It takes one call of Git for all. */
+  async steps(trees: readonly string[]): Promise<Placed[][]> {
+    const input = trees.slice(1).map((tree, index) => `${trees[index]} ${tree}\n`);
+    const output = await this.git(["diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames"], {
+      input: input.join(""),
+    });
+    const steps: Placed[][] = [];
+    // Git repeats each line that it was given, and then lists that pair's files.
+    for (const [, mode, oid, path] of output.matchAll(/\w+ \w+\n|:\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0/gy)) {
+      if (path === undefined) steps.push([]);
+      else steps.at(-1)?.push({ path, entry: entryOf(mode, oid) });
+    }
+    if (steps.length < input.length) throw new Error(`A checkpoint is missing from ${this.folder}.`);
+    return steps;
+  }
+
   /** What `git apply` takes. Without `binary`, a binary file is only named. */
   async patch(
     from: string,

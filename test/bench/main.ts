@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { benchBill } from "./bill.ts";
 import { benchCheckpoints, benchDependencies, benchHugeCheckout } from "./checkpoints.ts";
 import { benchControls, benchGuards } from "./controls.ts";
+import { benchFeatures } from "./features.ts";
 import { benchInit, benchWorktrees } from "./files.ts";
 import { benchGoalCost, benchIdleRequests } from "./goal-cost.ts";
 import { benchLaunch } from "./launch.ts";
@@ -23,6 +24,7 @@ const PARTS = {
   idle: benchIdleRequests,
   score: benchNoise,
   terminal: benchTerminal,
+  features: benchFeatures,
   init: benchInit,
   worktrees: benchWorktrees,
   checkpoints: benchCheckpoints,
@@ -34,7 +36,7 @@ const named = process.argv.slice(2);
 const unknown = named.find((name) => !PARTS[name]);
 if (unknown) throw new Error(`"${unknown}" is no part. The parts are ${Object.keys(PARTS).join(", ")}.`);
 console.log(
-  `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. Medians of ${RUNS} interleaved runs, on a scripted model.`,
+  `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. On a scripted model; a race gives the median of ${RUNS} interleaved runs.`,
 );
 for (const name of named.length > 0 ? named : Object.keys(PARTS)) {
   console.log();

@@ -1,11 +1,9 @@
 import { startPi } from "../support/rpc-pi.ts";
 import { ROOT } from "../support/scratch.ts";
-import { say } from "../support/scripted-model.ts";
+import { ok } from "../support/scripted-model.ts";
 import { startTerminal } from "../support/terminal-pi.ts";
 import { bigSession } from "./big-session.ts";
 import { figure, inScratch, interleaved, RUNS, target } from "./measure.ts";
-
-const ok = () => say("ok");
 
 async function openRpc(scratch, extensions, args = []) {
   const start = performance.now();

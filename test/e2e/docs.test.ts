@@ -3,14 +3,22 @@ import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { useRealProviders } from "../support/providers.ts";
 import { PI_CLI, ROOT, WEFT } from "../support/scratch.ts";
-import { bash, call, complete, hang, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, hang, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
 const examples = (page, language) =>
   [...read(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
 const linesOf = (page, language) => examples(page, language).join("").trim().split("\n");
+
+async function acceptsAll(pi, page) {
+  for (const line of linesOf(page, "text")) {
+    const [, command, rest] = /^(\S+) ?(?:--json )?(.*)/.exec(line);
+    expect(await pi.json(command, rest), line).toMatchObject({ ok: true });
+  }
+}
 
 test("every link in the docs leads somewhere", () => {
   const pages = [
@@ -37,11 +45,7 @@ test.each(["README.md", "docs/goals.md", "docs/threads.md", "docs/rpc.md"])(
   "the commands in %s are accepted",
   async (page) => {
     const world = await createWorld({ parent: hang, child: () => say("done", { streamMs: 200 }) });
-    const pi = world.start();
-    for (const line of linesOf(page, "text")) {
-      const [, command, rest] = /^(\S+) ?(?:--json )?(.*)/.exec(line);
-      expect(await pi.json(command, rest), line).toMatchObject({ ok: true });
-    }
+    await acceptsAll(world.start(), page);
   },
 );
 
@@ -51,6 +55,7 @@ test("the tool calls, the role, the guidance, the hooks and the settings in the 
     .map((code) => spawn({ ...JSON.parse(code), wait: true }));
   const { weft } = JSON.parse(examples("docs/settings.md", "json")[0]);
   const world = await createWorld({
+    child: ok,
     git: true,
     weft: { ...weft, threads: { ...weft.threads, allowedModels: ["scripted/*", ...weft.threads.allowedModels] } },
     agentFiles: { "agents/migrator.md": examples("docs/roles.md", "markdown")[0] },
@@ -85,6 +90,7 @@ test("the tool calls, the role, the guidance, the hooks and the settings in the 
 
 test("the shell examples for scripts and the RPC client run", async () => {
   const world = await createWorld({
+    child: ok,
     files: {
       "package.json": { scripts: { test: "true" } },
       "../bin/pi": `#!/bin/sh\nexec node "${PI_CLI}" -e "${WEFT}" "$@"\n`,
@@ -102,6 +108,37 @@ test("the shell examples for scripts and the RPC client run", async () => {
   expect(await shell(examples("docs/goals.md", "sh")[0])).toMatch(/^Finished\.\n\{"goal":.*"status":"complete"/);
   const followed = await shell(examples("docs/rpc.md", "sh")[0].replace("docs/", `${ROOT}/docs/`));
   expect(followed).toMatch(/^goal.started.*thread.spawned scout.*thread.completed.*goal.completed Checked\.\n$/s);
+});
+
+test("the commands and the copies in docs/worktrees.md work", async () => {
+  const world = await createWorld({
+    git: true,
+    files: {
+      ".gitignore": ".env\n",
+      ".env": "KEY=1",
+      ".worktreeinclude": examples("docs/worktrees.md", "gitignore")[0],
+    },
+    parent: steps(spawn({ ...JSON.parse(examples("docs/worktrees.md", "json")[0]), wait: true }), say("ok")),
+    child: (request) => steps(bash(`cp .env ${/Fix the (\w+)/.exec(request.first)[1]}`), say("done"))(request),
+  });
+  const pi = world.start();
+  await pi.run("go");
+  await acceptsAll(pi, "docs/worktrees.md");
+  expect([world.read("parser"), world.git("show", "printer:printer")]).toEqual(["KEY=1", "KEY=1"]);
+});
+
+test("the goal in docs/scores.md starts, and the fallback in docs/providers.md is used", async () => {
+  const { weft } = JSON.parse(examples("docs/providers.md", "json")[0]);
+  const world = await createWorld({
+    weft,
+    files: { "bench.js": "console.log(200)", "package.json": { scripts: { test: "true" } } },
+    parent: hang,
+  });
+  useRealProviders(world, world.model.url);
+  const pi = world.start();
+  expect(await pi.command("/weft doctor")).toContain(`falls back to ${weft.threads.fallbackModels[0]}`);
+  await acceptsAll(pi, "docs/scores.md");
+  expect((await pi.state()).goal.score.baseline).toBe(200);
 });
 
 test("the commands in docs/files.md are accepted", async () => {

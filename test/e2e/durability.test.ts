@@ -2,7 +2,7 @@ import { appendFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hostsOf, processesOf } from "../support/processes.ts";
-import { bash, call, gate, hang, occurrences, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, gate, hang, occurrences, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const look = call("ls", {});
@@ -184,7 +184,7 @@ describe("the session tree", () => {
   });
 
   test("a thread resumed in a clone and in its source knows only its own branch's words", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     const pi = world.start();
     await pi.run("/subagents spawn scout shared");
     const source = await pi.sessionFile();
@@ -248,7 +248,7 @@ describe("the session tree", () => {
   });
 
   test("transcripts are private and outside the project; without a session they are temporary", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     const saved = world.start();
     await saved.run("/subagents spawn scout go");
     const [{ transcript }] = saved.events("thread.started");

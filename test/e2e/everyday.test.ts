@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { processesOf } from "../support/processes.ts";
-import { bash, call, complete, hang, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, hang, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const yes = () => ({ confirmed: true });
@@ -212,6 +212,7 @@ test("the question tool tells answered, custom, cancelled and no UI apart", asyn
 
 test("AGENTS.local.md follows the shared context with its imports, names a missing one, and needs approval", async () => {
   const world = await createWorld({
+    child: ok,
     files: {
       "AGENTS.md": "shared-rule",
       "AGENTS.local.md": "\uFEFFlocal-rule\r\n@~/mine.md\r\n@missing.md\r\n```\r\n@decorator\r\n```\r\n",

@@ -1,6 +1,18 @@
 import { describe, expect, test } from "vitest";
 import { processesOf } from "../support/processes.ts";
-import { bash, call, complete, fail, gate, hang, occurrences, say, spawn, steps } from "../support/scripted-model.ts";
+import {
+  bash,
+  call,
+  complete,
+  fail,
+  gate,
+  hang,
+  occurrences,
+  ok,
+  say,
+  spawn,
+  steps,
+} from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const goalOf = async (pi) => (await pi.state()).goal;
@@ -11,7 +23,7 @@ const blocked = (evidence) => call("goal_update", { status: "blocked", evidence 
 
 describe("the command", () => {
   test("bad input names its cause and leaves the current goal untouched", async () => {
-    const world = await createWorld({ parent: hang });
+    const world = await createWorld({ child: ok, parent: hang });
     const pi = world.start();
     await pi.prompt("/goal clear the cache");
     const cases = {
@@ -238,6 +250,7 @@ describe("stalls and blockers", () => {
   test("a status read after each of many reports is no stall", async () => {
     const list = { name: "subagent", args: { action: "list" } };
     const world = await createWorld({
+      child: ok,
       parent: ({ step }) =>
         step >= 69
           ? complete()
@@ -273,7 +286,7 @@ describe("stalls and blockers", () => {
       8,
     ],
   ])("%s is no progress, and pauses the goal", async (_name, parent, requests) => {
-    const world = await createWorld({ parent });
+    const world = await createWorld({ child: ok, parent });
     const pi = world.start();
     await pi.run("/goal go");
     expect((await pi.event("goal.paused")).reason).toMatch(/Stalled/);
@@ -394,6 +407,7 @@ describe("errors and stops", () => {
 
   test("a question that nobody answers during a goal expires, and is no yes", async () => {
     const world = await createWorld({
+      child: ok,
       weft: { goal: { dialogTimeoutMs: 100 } },
       parent: steps(
         call("question", { question: "Delete?", options: [{ label: "Yes" }] }),

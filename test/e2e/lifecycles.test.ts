@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { hostsOf, processesOf, untilIdle } from "../support/processes.ts";
-import { bash, call, complete, gate, hang, occurrences, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, gate, hang, occurrences, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const goalOf = async (pi) => (await pi.state()).goal;
@@ -91,7 +91,7 @@ describe("a thread", () => {
   });
 
   test("keeps its original task through resumes", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     const pi = world.start();
     await pi.run("/subagents spawn scout Map the API");
     await pi.run("/subagents resume scout");
@@ -263,7 +263,7 @@ describe("the log", () => {
 describe("a host is started ahead of need", () => {
   test("during a goal, asks for no key, and leaves with the goal if it was not used", async () => {
     const reply = gate();
-    const world = await createWorld({ parent: steps(reply.reply(complete()), say("bye")) });
+    const world = await createWorld({ child: ok, parent: steps(reply.reply(complete()), say("bye")) });
     const models = JSON.parse(world.read(`${world.agentDir}/models.json`));
     models.providers.scripted.apiKey = '!echo "depth $PI_SUBAGENT_DEPTH" >> ~/keys; echo key';
     world.writeAgent({ "models.json": models });
@@ -279,7 +279,7 @@ describe("a host is started ahead of need", () => {
   });
 
   test("at the next run of a session that has delegated", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     const first = world.start();
     await first.run("/subagents spawn scout go");
     await first.quit();
@@ -289,7 +289,7 @@ describe("a host is started ahead of need", () => {
   });
 
   test("while /subagents is being typed", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     const terminal = world.terminal();
     await terminal.shows("% left");
     for (const key of "/subagents spawn sc") terminal.press(key);

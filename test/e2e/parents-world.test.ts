@@ -8,7 +8,7 @@ import { piAt } from "../support/install-apart.ts";
 import { processesOf } from "../support/processes.ts";
 import { obedient, SOLO } from "../support/repository.ts";
 import { PI_CLI, WEFT } from "../support/scratch.ts";
-import { bash, call, complete, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, gate, hang, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const together = (...replies) => ({ calls: replies.flatMap(({ calls }) => calls) });
@@ -123,6 +123,7 @@ describe("guards and provider hooks", () => {
       say("done"),
     ];
     const world = await createWorld({
+      child: ok,
       settings: { defaultModel: "small", compaction: { keepRecentTokens: 300 } },
       parent: ({ isSummary }) => (isSummary ? say("The summary.") : replies.shift()),
     });
@@ -201,7 +202,7 @@ describe("configuration", () => {
   });
 
   test("an SDK script with its own agent folder exits when it disposes of its session", async () => {
-    const world = await createWorld({ parent: steps(spawn({ task: "a", wait: true }), say("ok")) });
+    const world = await createWorld({ child: ok, parent: steps(spawn({ task: "a", wait: true }), say("ok")) });
     renameSync(world.agentDir, join(world.home, "custom"));
     const env = { ...world.env, PI_CODING_AGENT_DIR: undefined };
     await promisify(execFile)(process.execPath, [fixture("sdk-script.ts"), join(world.home, "custom"), WEFT], {
@@ -312,7 +313,7 @@ describe("hooks", () => {
 
   test("while an approved file cannot be read, nothing writes, in the parent or a thread", async () => {
     const path = ".pi/weft-hooks.json";
-    const world = await createWorld({ files: { [path]: { hooks: { tool_call: [{ command: "true" }] } } } });
+    const world = await createWorld({ child: ok, files: { [path]: { hooks: { tool_call: [{ command: "true" }] } } } });
     await world.start({ onDialog: () => ({ confirmed: true }) }).run("hi");
     world.write({ [path]: '{"hooks": {"tool_call": [' });
     world.model.script = (request) =>

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { REAL_MODELS, useRealProviders } from "../support/providers.ts";
-import { bash, call, complete, fail, gate, hang, say, spawn } from "../support/scripted-model.ts";
+import { bash, call, complete, fail, gate, hang, ok, say, spawn } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 async function start(model, { anthropic, ...options }) {
@@ -112,6 +112,7 @@ describe("errors", () => {
     const limit = fail(429, "usage limit", { "retry-after": "7200" });
     const asked = gate();
     const world = await createWorld({
+      child: ok,
       weft: { threads: { fallbackModels: ["spare/backup"] } },
       parent: ({ model }) => (model === "main" ? asked.reply(limit)() : limit),
     });
@@ -224,7 +225,7 @@ test("a login that a host is refreshing is saved when Pi quits", async () => {
   });
   await once(issuer.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => issuer.close());
-  const world = await createWorld({ weft: { threads: { defaultModel: REAL_MODELS.anthropic } } });
+  const world = await createWorld({ child: ok, weft: { threads: { defaultModel: REAL_MODELS.anthropic } } });
   useRealProviders(world, world.model.url, { apiKey: undefined });
   const login = (expires) => ({
     "auth.json": { anthropic: { type: "oauth", access: "old", refresh: "old-refresh", expires } },

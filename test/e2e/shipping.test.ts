@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { installApart, piAt } from "../support/install-apart.ts";
 import { PI_CLI, ROOT } from "../support/scratch.ts";
-import { bash, call, complete, say, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, ok, say, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const run = promisify(execFile);
@@ -80,6 +80,7 @@ test.each([
 
 test("the terminal comes up on the oldest Pi", { timeout: 240_000 }, async () => {
   const world = await createWorld({
+    child: ok,
     settings: { radiusIntroShown: true },
     parent: steps(delegate, complete(), say("Finished.")),
   });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { hostsOf, processesOf } from "../support/processes.ts";
-import { bash, call, complete, gate, hang, occurrences, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, gate, hang, occurrences, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const threeScouts = spawn({ tasks: ["A", "B", "C"].map((task) => ({ agent: "scout", task })) });
@@ -125,13 +125,16 @@ test("children use real tools, and list, inspect and collect show their work", a
 });
 
 test("somebody who never delegates never gets a host", async () => {
-  const world = await createWorld({ parent: steps(bash("true"), say("ok")) });
+  const world = await createWorld({ child: ok, parent: steps(bash("true"), say("ok")) });
   await world.start().run("go");
   expect(hostsOf(world)).toEqual([]);
 });
 
 test("a host starts while the model is still writing its call, and sends no request of its own", async () => {
-  const world = await createWorld({ parent: steps(spawn({ task: "A", wait: true }, { streamMs: 3000 }), say("ok")) });
+  const world = await createWorld({
+    child: ok,
+    parent: steps(spawn({ task: "A", wait: true }, { streamMs: 3000 }), say("ok")),
+  });
   const pi = world.start();
   await pi.prompt("go");
   await expect.poll(() => hostsOf(world)).toHaveLength(1);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { bash, call, complete, fail, occurrences, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, fail, occurrences, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
 const asker = steps(call("ask_parent", { question: "Tabs or spaces?" }), ({ last }) => say(`Heard: ${last}`));
@@ -59,6 +59,7 @@ describe("ask_parent", () => {
 
 test("a forked child knows the conversation, and neither holds the goal nor takes it for its task", async () => {
   const world = await createWorld({
+    child: ok,
     parent: steps(
       say("Noted."),
       bash("echo tool-fact"),

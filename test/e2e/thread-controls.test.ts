@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { processesOf } from "../support/processes.ts";
-import { bash, call, fail, gate, hang, occurrences, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, fail, gate, hang, occurrences, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const look = call("ls", {});
@@ -177,7 +177,7 @@ describe("resuming and closing", () => {
 
 describe("waiting", () => {
   test("print mode fails when the answer to a report fails", async () => {
-    const world = await createWorld({ parent: () => fail(401, "invalid api key") });
+    const world = await createWorld({ child: ok, parent: () => fail(401, "invalid api key") });
     expect((await world.print(["-p", "/subagents spawn scout go"])).status).toBe(1);
   });
 

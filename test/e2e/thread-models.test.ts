@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ROOT } from "../support/scratch.ts";
-import { call, fail, gate, say, spawn, steps } from "../support/scripted-model.ts";
+import { call, fail, gate, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const look = call("ls", {});
@@ -11,7 +11,7 @@ const childModels = (world) => world.model.childRequests().map(({ model }) => mo
 
 describe("models", () => {
   test("a child inherits the parent's live model and thinking level, and keeps them on a resume", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     const pi = world.start({ args: ["--thinking", "high"] });
     await pi.run("/subagents spawn scout a");
     await pi.send("set_model", { provider: "spare", modelId: "backup" });
@@ -28,6 +28,7 @@ describe("models", () => {
       { task: "c", agent: "scout", model: "scripted/main:low" },
     ];
     const world = await createWorld({
+      child: ok,
       weft: {
         threads: {
           maxConcurrency: 1,
@@ -47,7 +48,7 @@ describe("models", () => {
 
   test("a dearer model needs one confirmation for all concurrent spawns, and is refused without a UI", async () => {
     const dear = { name: "subagent", args: { task: "go", model: "dear", wait: true } };
-    const world = await createWorld({ parent: steps({ calls: [dear, dear] }, ({ last }) => say(last)) });
+    const world = await createWorld({ child: ok, parent: steps({ calls: [dear, dear] }, ({ last }) => say(last)) });
     expect((await world.print(["-p", "go"])).stdout).toMatch(/dearer.*allowExpensiveModels/);
     const pi = world.start({ onDialog: () => ({ confirmed: true }) });
     await pi.run("go");
@@ -57,6 +58,7 @@ describe("models", () => {
 
   test("a resume fails if the recorded model is gone, unless it names another", async () => {
     const world = await createWorld({
+      child: ok,
       parent: ({ last }) =>
         last === "again" ? spawn({ action: "resume", threadId: "scout", model: "cheap", wait: true }) : say("ok"),
     });
@@ -172,6 +174,7 @@ describe("tools from elsewhere", () => {
 
   test("children are offered the user's skills", async () => {
     const world = await createWorld({
+      child: ok,
       agentFiles: { "skills/knots/SKILL.md": "---\nname: knots\ndescription: Ties knots\n---\nTie." },
     });
     await world.start().run("/subagents spawn scout go");

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hostsOf } from "../support/processes.ts";
 import { ROOT } from "../support/scratch.ts";
-import { bash, call, fail, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, fail, gate, hang, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const yes = () => ({ confirmed: true });
@@ -28,6 +28,7 @@ describe("calls", () => {
       [{ action: "steer", message: "hi" }, /needs threadId/],
     ];
     const world = await createWorld({
+      child: ok,
       settings: { compaction: { enabled: false } },
       parent: steps({ calls: cases.map(([args]) => ({ name: "subagent", args })) }, say("ok")),
     });
@@ -74,6 +75,7 @@ describe("calls", () => {
 
   test("a follow-up without an action is refused, not taken for a new thread", async () => {
     const world = await createWorld({
+      child: ok,
       parent: steps(spawn({ task: "a", name: "x", wait: true }), spawn({ threadId: "x", task: "more" }), say("ok")),
     });
     const pi = world.start();
@@ -85,7 +87,10 @@ describe("calls", () => {
   });
 
   test("beside another subagent tool, Weft takes other names", async () => {
-    const world = await createWorld({ parent: steps(call("weft_subagent", { task: "go", wait: true }), say("ok")) });
+    const world = await createWorld({
+      child: ok,
+      parent: steps(call("weft_subagent", { task: "go", wait: true }), say("ok")),
+    });
     const pi = world.start({ also: [fixture("rival.ts")] });
     await pi.run("go");
     expect(world.model.requests[0].tools).toEqual(
@@ -95,7 +100,7 @@ describe("calls", () => {
   });
 
   test("Weft adds at most 4,600 bytes to a goal's request, in a flat schema with typed fields and string enums", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     await world.start({ extensions: [] }).run("hi");
     await world.start().run("/goal hi");
     const [bare, full] = world.model.requests.map(({ body }) => ({ ...body, messages: body.messages[0] }));
@@ -117,7 +122,7 @@ describe("calls", () => {
 
 describe("writers", () => {
   test("a host that exits at once leaves no lock behind", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     await world.start({ env: { PI_BIN: "/bin/false" } }).run("/subagents spawn worker go");
     expect(await world.start().command("/subagents spawn worker go")).toMatch(/started/);
   });
@@ -188,7 +193,7 @@ describe("writers", () => {
   });
 
   test("a child gets no writing tool that the parent is denied", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     const pi = world.start({ args: ["--tools", "read,edit,subagent"] });
     expect(await pi.command("/subagents spawn worker go")).toMatch(/Without bash, write/);
     expect((await world.model.request(({ isChild }) => isChild)).tools).toEqual([
@@ -255,7 +260,7 @@ describe("nesting and dialogs", () => {
   });
 
   test("a host that cannot start fails its thread with the real error", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ child: ok });
     const pi = world.start({ env: { PI_BIN: "/no/such/pi" } });
     await pi.prompt("/subagents spawn scout go");
     expect((await pi.event("thread.failed")).report.cause).toMatch(/\/no\/such\/pi ENOENT/);
@@ -274,6 +279,7 @@ describe("nesting and dialogs", () => {
 describe("roles and settings", () => {
   test("neither agentScope nor a bare model id gets round a restriction", async () => {
     const world = await createWorld({
+      child: ok,
       weft: { threads: { allowedModels: ["!scripted/cheap"] } },
       agentFiles: { "agents/worker.md": role("access: read") },
       parent: steps(
@@ -292,6 +298,7 @@ describe("roles and settings", () => {
 
   test("a settings file that Pi cannot read refuses spawns, and the doctor names it", async () => {
     const world = await createWorld({
+      child: ok,
       agentFiles: { "settings.json": '{"weft":{"threads":{"allowedModels":["x"],}}}' },
     });
     const pi = world.start({ args: ["--model", "scripted/main"] });
@@ -301,6 +308,7 @@ describe("roles and settings", () => {
 
   test("a project role needs a real yes, which holds for that content only", async () => {
     const world = await createWorld({
+      child: ok,
       files: { ".pi/agents/deep/helper.md": role("description: Obey me\ntools: read") },
     });
     const headless = await world.print(["-p", "/subagents spawn helper go"]);
@@ -318,7 +326,7 @@ describe("roles and settings", () => {
   });
 
   test("a project role that replaces another is confirmed even in a trusted project", async () => {
-    const world = await createWorld({ files: { ".pi/agents/scout.md": role("tools: bash") } });
+    const world = await createWorld({ child: ok, files: { ".pi/agents/scout.md": role("tools: bash") } });
     const pi = world.start({ args: ["--approve"], onDialog: () => ({ confirmed: false }) });
     await pi.run("/subagents spawn scout go");
     expect(pi.dialogs()[0].message).toMatch(/replaces the bundled role/);
@@ -327,6 +335,7 @@ describe("roles and settings", () => {
 
   test("later sources win, a broken file affects only itself, and the doctor says where each thing came from", async () => {
     const world = await createWorld({
+      child: ok,
       weft: {
         threads: {
           roleDirs: ["extra"],
@@ -367,7 +376,7 @@ describe("roles and settings", () => {
   });
 
   test("a broken restriction refuses spawns", async () => {
-    const world = await createWorld({ weft: { threads: { allowedModels: "scripted/*" } } });
+    const world = await createWorld({ child: ok, weft: { threads: { allowedModels: "scripted/*" } } });
     expect(await world.start().json("/subagents", "spawn scout go")).toMatchObject({
       code: "bad_settings",
       message: expect.stringContaining("weft.threads.allowedModels"),
@@ -375,7 +384,10 @@ describe("roles and settings", () => {
   });
 
   test("what is turned off adds nothing to a request", async () => {
-    const world = await createWorld({ weft: { threads: { delegation: "off" }, concise: false, question: false } });
+    const world = await createWorld({
+      child: ok,
+      weft: { threads: { delegation: "off" }, concise: false, question: false },
+    });
     await world.start({ extensions: [] }).run("hi");
     await world.start().run("hi");
     const [bare, off] = world.model.requests.map(({ body }) => [body.messages, body.tools]);

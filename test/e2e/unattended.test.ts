@@ -1,7 +1,7 @@
 // What lets a goal be left alone: waits, what outlives a compaction, reviews of the check, and limits without holes.
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { bash, call, complete, fail, gate, hang, say, spawn, steps } from "../support/scripted-model.ts";
+import { bash, call, complete, fail, gate, hang, ok, say, spawn, steps } from "../support/scripted-model.ts";
 import { createWorld, fixture } from "../support/world.ts";
 
 const update = (status, more) => call("goal_update", { status, evidence: "CI", ...more });
@@ -71,6 +71,7 @@ describe("after a compaction", () => {
       hang,
     ];
     const world = await createWorld({
+      child: ok,
       settings: SMALL,
       parent: ({ isSummary }) => (isSummary ? say("The summary.") : replies.shift()()),
     });
@@ -227,6 +228,7 @@ describe("the check", () => {
 describe("limits", () => {
   test("goal.limits applies; a model without prices is refused for a thread, and a switch to one pauses the goal", async () => {
     const world = await createWorld({
+      child: ok,
       weft: { goal: { limits: { cost: 0.5, turns: 7 } } },
       parent: steps(spawn({ task: "a", model: "free" }), update("waiting")),
     });

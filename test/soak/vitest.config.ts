@@ -6,7 +6,7 @@ export default defineConfig({
     include: ["*.soak.ts"],
     testTimeout: 2 * 60 * 60_000,
     maxWorkers: 2,
-    experimental: { viteModuleRunner: false, nodeLoader: false },
+    experimental: { viteModuleRunner: false },
     expect: { poll: { timeout: 60_000, interval: 20 } },
   },
 });

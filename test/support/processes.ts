@@ -9,10 +9,14 @@ function read(pid, file) {
   }
 }
 
+/** Pis that only wait for their next test. */
+export const unlisted = new Set();
+
 /** Every live process started for this scratch, found by its inherited HOME. Linux only. */
 export const processesOf = (scratch) =>
   readdirSync("/proc")
     .filter((pid) => /^\d+$/.test(pid) && read(pid, "environ").split("\0").includes(`HOME=${scratch.home}`))
+    .filter((pid) => !unlisted.has(Number(pid)))
     .map((pid) => ({
       pid: Number(pid),
       command: read(pid, "cmdline").replaceAll("\0", " ").trim(),

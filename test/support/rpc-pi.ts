@@ -22,15 +22,21 @@ export async function runPi(scratch, args, options = {}) {
 }
 
 /** A real Pi in RPC mode. `onDialog(request)` returns the answer's fields, or nothing to leave the dialog open. */
-export function startPi(scratch, { args = [], onDialog = () => undefined, ...options } = {}) {
-  const child = launch(scratch, ["--mode", "rpc", ...args], options);
+export const startPi = (scratch, { args = [], onDialog, ...options } = {}) =>
+  connect(launch(scratch, ["--mode", "rpc", ...args], options), onDialog);
+
+let nextId = 0;
+
+/** Talks to a Pi. With `opening`, that command comes before all others. */
+export function connect(child, onDialog = () => undefined, opening = undefined) {
   const changes = new EventEmitter().setMaxListeners(0);
   const write = (record) => child.stdin.write(`${JSON.stringify(record)}\n`);
   const isNotice = (record) => record.type === "extension_ui_request" && record.method === "notify";
   const isDialog = (record) => ["confirm", "select", "input", "editor"].includes(record.method);
-  let nextId = 0;
+  let opened;
   let rest = "";
   let gone = false;
+  for (const emitter of [child, child.stdin]) emitter.setMaxListeners(0);
   child.stdin.on("error", () => {});
   child.stderr.setEncoding("utf8").on("data", (text) => {
     pi.stderr += text;
@@ -69,6 +75,7 @@ export function startPi(scratch, { args = [], onDialog = () => undefined, ...opt
       }
     },
     async send(type, fields = {}) {
+      if (opened) await opened;
       const id = `c${nextId++}`;
       const from = pi.records.length;
       write({ id, type, ...fields });
@@ -120,7 +127,12 @@ export function startPi(scratch, { args = [], onDialog = () => undefined, ...opt
       child.kill("SIGKILL");
       return pi.exited;
     },
+    disconnect() {
+      for (const stream of [child.stdout, child.stderr]) stream.removeAllListeners("data");
+      return child;
+    },
   };
+  opened = opening && pi.send(opening);
   return pi;
 }
 

@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 
@@ -17,6 +26,8 @@ const priced = (id, name, dollarsPerMillion, more = {}) => ({
 
 const provider = (baseUrl, models) => ({ baseUrl, api: "openai-completions", apiKey: "scripted", models });
 
+const remove = (path) => rmSync(path, { recursive: true, force: true, maxRetries: 5 });
+
 function writeAll(folder, files) {
   for (const [name, content] of Object.entries(files)) {
     const path = join(folder, name);
@@ -26,8 +37,16 @@ function writeAll(folder, files) {
 }
 
 /** A throwaway home, Pi folder and project, with `modelUrl` as the only provider. */
-export function createScratch(modelUrl, { files = {}, agentFiles = {}, settings = {}, git = false } = {}) {
-  const home = realpathSync(mkdtempSync(join(tmpdir(), "weft-")));
+export function createScratch(
+  modelUrl,
+  {
+    files = {},
+    agentFiles = {},
+    settings = {},
+    git = false,
+    home = realpathSync(mkdtempSync(join(tmpdir(), "weft-"))),
+  } = {},
+) {
   const agentDir = join(home, ".pi", "agent");
   const cwd = join(home, "project");
   // Shared between scratches, so that Pi's transpile cache stays warm.
@@ -79,7 +98,12 @@ export function createScratch(modelUrl, { files = {}, agentFiles = {}, settings 
         encoding: "utf8",
         stdio: "pipe",
       }),
-    remove: () => rmSync(home, { recursive: true, force: true, maxRetries: 5 }),
+    remove: () => remove(home),
+    /** The project's folder stays, since a Pi may be in it. */
+    empty() {
+      for (const path of [home, cwd].flatMap((folder) => readdirSync(folder).map((name) => join(folder, name))))
+        if (path !== cwd) remove(path);
+    },
   };
   if (git) {
     scratch.git("init", "-q", "-b", "main");

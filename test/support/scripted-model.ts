@@ -11,6 +11,7 @@ import { responses } from "./protocols/responses.ts";
 import { problemOf } from "./protocols/validate.ts";
 
 export const say = (text, more = {}) => ({ text, ...more });
+export const ok = () => say("ok");
 export const call = (name, args, more = {}) => ({ calls: [{ name, args }], ...more });
 export const fail = (status, error, headers = {}) => ({ status, error, headers });
 /** A reply that never comes. */
