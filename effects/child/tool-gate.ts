@@ -3,9 +3,10 @@ import type { ToolCallEvent, ToolCallEventResult, ToolResultEvent } from "@earen
 import type { GuardedResult } from "../guards/tool-guards.ts";
 import { guardCall, runHooks } from "../hooks/hook.ts";
 import { watchForJobs } from "../os/owned.ts";
-import { isFolder, isInside, toolPath } from "../os/paths.ts";
+import { isInside, toolPath } from "../os/paths.ts";
 import { ASK_PARENT, VERDICT } from "../roles/tool-names.ts";
 import { requestFromParent, send } from "./channel.ts";
+import { filesNamedBy } from "./named-files.ts";
 import { ParentGuards } from "./parent-guards.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Launch } from "./protocol.ts";
@@ -14,15 +15,6 @@ import type { ChildWorktree } from "./worktree.ts";
 
 /** They only speak to the parent, and a child must always be able to. */
 const UNGUARDED = [ASK_PARENT, VERDICT];
-
-/** A call that would show a file, as the `read` of that file. Guards were written for the parent, which seldom has these tools. */
-function asRead(cwd: string, call: ToolCallEvent): ToolCallEvent | undefined {
-  const { path: named, revision, command } = Object(call.input);
-  const showsText = call.toolName === "grep" || (call.toolName === "git_read" && !/^(status|log)$/.test(command));
-  const path: unknown = showsText && (named || /^[^:]*:(?:\d:)?(.+)/.exec(revision ?? "")?.[1]);
-  if (typeof path !== "string" || isFolder(toolPath(cwd, path))) return undefined;
-  return { ...call, toolName: "read", input: { path } };
-}
 
 interface Admitted {
   call: ToolCallEvent;
@@ -72,7 +64,7 @@ export class ToolGate {
 
   async beforeCall(call: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
     const { toolName, toolCallId, input } = call;
-    const refusal = (await this.#judge(call)) ?? (await this.#judge(asRead(this.#launch.cwd, call)));
+    const refusal = (await this.#judge(call)) ?? (await this.#judgeAsReads(call));
     if (refusal && !this.#closedBecause) return refusal;
     const path = this.#fileOf(call);
     const isWriting = this.#writes(toolName) && !this.#closedBecause;
@@ -111,14 +103,26 @@ export class ToolGate {
   }
 
   /** What the guards say to a call, and then the hooks. */
-  async #judge(call: ToolCallEvent | undefined): Promise<ToolCallEventResult | undefined> {
-    if (!call || this.#closedBecause || UNGUARDED.includes(call.toolName)) return undefined;
+  async #judge(call: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
+    if (this.#closedBecause || UNGUARDED.includes(call.toolName)) return undefined;
     const { hooks } = this.#launch;
     const refusal = await this.guards.admit(call);
     if (refusal || this.#closedBecause || !hooks) return refusal;
     const input = this.guards.asInCheckout(call.input);
     const reason = await guardCall(hooks, call.toolName, input, this.stopped, (work) => this.#inSpan(work));
     return reason ? { block: true, reason } : undefined;
+  }
+
+  /** Guards were written for the parent, which seldom has `grep` and never `git_read`. */
+  async #judgeAsReads(call: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
+    for (const path of filesNamedBy(this.#launch.cwd, call)) {
+      const input = { path, limit: 1 };
+      const refusal = await this.#judge({ ...call, toolName: "read", input });
+      if (!refusal && input.path === path) continue;
+      const reason = refusal?.reason ?? "A guard gives another file in its place, so use read.";
+      return { ...refusal, block: true, reason: `This would read ${path}. ${reason}` };
+    }
+    return undefined;
   }
 
   #writes(toolName: string): boolean {

@@ -5,7 +5,7 @@ import { Refusal } from "../../machines/decision.ts";
 import type { Checkpoint } from "../../reducers/checkpoint/reduce.ts";
 import { foldersOf } from "./paths.ts";
 import type { FileStore, Placed } from "./store.ts";
-import { mergeTrees } from "./three-way.ts";
+import { mergeTrees, withoutSide } from "./three-way.ts";
 
 /** Two trees of one store. */
 export interface Range {
@@ -40,6 +40,27 @@ interface Merged {
   conflicts: string[];
 }
 
+/** A merge with its conflicts left as `work` has them. They are named as the user has them too, which a rename makes differ. */
+async function withoutClashes(
+  store: FileStore,
+  { work, base, checkout }: Record<"work" | "base" | "checkout", string>,
+  marked: string,
+  named: readonly string[],
+): Promise<Merged> {
+  const clashing = new Set([...named, ...named.map(withoutSide)]);
+  const restored = (await store.changes(work, marked)).flatMap(({ path, before }) =>
+    clashing.has(path) ? [{ path, entry: before }] : [],
+  );
+  const tree = await store.withEntries(marked, restored);
+  const [carried = [], differing = [], users = []] = await Promise.all([
+    store.changes(work, tree),
+    store.changes(tree, checkout),
+    store.changes(base, checkout),
+  ]).then((lists) => lists.map((changes) => changes.map(({ path }) => path)));
+  const dropped = new Set(users).intersection(new Set(differing)).difference(new Set(carried));
+  return { tree, conflicts: [...new Set([...named.map(withoutSide), ...dropped])] };
+}
+
 /** The card asks for the same merges again after every checkpoint. */
 const mergesIn = new WeakMap<FileStore, Map<string, Merged>>();
 
@@ -50,9 +71,8 @@ async function withChange(store: FileStore, work: string, base: string, checkout
   const remembered = known.get(key);
   if (remembered) return remembered;
   const { tree, conflicts } = await mergeTrees(store, { base, work, checkout }, false);
-  const marked = conflicts.length > 0 ? await store.changes(work, tree) : [];
-  const unmarked = marked.flatMap(({ path, before }) => (conflicts.includes(path) ? [{ path, entry: before }] : []));
-  const merged = { tree: await store.withEntries(tree, unmarked), conflicts };
+  const merged =
+    conflicts.length > 0 ? await withoutClashes(store, { work, base, checkout }, tree, conflicts) : { tree, conflicts };
   mergesIn.set(store, known.set(key, merged));
   return merged;
 }

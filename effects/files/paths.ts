@@ -40,3 +40,6 @@ export async function filesBelow(root: string, folder: string): Promise<string[]
 /** Equal for a file that has not been written or replaced. */
 export const stampOf = (stats: Stats | undefined): string | undefined =>
   stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
+
+/** Git gives a name that is not UTF-8 in a form that does not lead back to the file. */
+export const isUnnamable = (path: string): boolean => path.includes("\uFFFD");

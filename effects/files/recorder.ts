@@ -16,7 +16,7 @@ import { attribute, type Owner, type WriteSpan } from "./attribution.ts";
 import { ChangeWatch } from "./change-watch.ts";
 import { repairCheckout, type Scanners } from "./checkouts.ts";
 import { nulSeparated, positionOf } from "./git.ts";
-import { gitPath, isListed, statsAt } from "./paths.ts";
+import { gitPath, isListed, isUnnamable, statsAt } from "./paths.ts";
 import { type Scan, type Scanner, type ScanOptions, TooLarge } from "./scanner.ts";
 import type { FileChange, FileStore } from "./store.ts";
 
@@ -146,7 +146,10 @@ export class Recorder {
   /** What is left out of the record although it is not ignored, as far as it has changed after `since`. */
   async unrecorded(since = 0): Promise<string[]> {
     this.#unrecorded ??= (await this.scanner.scan(await this.exclusions())).unrecorded;
-    return select(this.#unrecorded, async (path) => ((await statsAt(this.root, path))?.mtimeMs ?? 0) > since);
+    return select(
+      this.#unrecorded,
+      async (path) => isUnnamable(path) || ((await statsAt(this.root, path))?.mtimeMs ?? 0) > since,
+    );
   }
 
   /** What a rule hides now and did not at the start. */

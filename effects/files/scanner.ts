@@ -6,7 +6,7 @@ import { inBatches, serial } from "../os/batches.ts";
 import { digest, realPath } from "../os/paths.ts";
 import { environmentOf, isDependency, isSecret, STAGING } from "./exclusions.ts";
 import { type GitOptions, nulSeparated } from "./git.ts";
-import { isListed, statsAt } from "./paths.ts";
+import { isListed, isUnnamable, statsAt } from "./paths.ts";
 import { RepositoryView } from "./repository-view.ts";
 import type { FileStore } from "./store.ts";
 
@@ -179,8 +179,7 @@ export class Scanner {
       const isWanted = tracked.all.has(path) || forced.has(path);
       const environment = environmentIn(this.#environments, path);
       if (options.never && isListed(options.never, path)) return undefined;
-      // Git gives names that are not UTF-8 in a form that does not lead back to the file.
-      if (path.endsWith("/") || path.includes("\uFFFD")) return plan.unrecorded.add(path);
+      if (path.endsWith("/") || isUnnamable(path)) return plan.unrecorded.add(path);
       if (!isWanted && !isKnown) {
         if (isDependency(path) || (options.skip && isListed(options.skip, path))) return undefined;
         if (environment || (!options.isWork && isSecret(path))) return plan.unrecorded.add(environment ?? path);
@@ -193,8 +192,7 @@ export class Scanner {
       return plan.add.push(path);
     };
     // A new file that is tracked needs no look of its own, which matters at the first scan.
-    const isPlain = (path: string): boolean =>
-      tracked.all.has(path) && !options.never?.has(path) && !path.includes("\uFFFD");
+    const isPlain = (path: string): boolean => tracked.all.has(path) && !options.never?.has(path) && !isUnnamable(path);
     await inBatches(others, (path) => (isPlain(path) ? plan.add.push(path) : consider(path, false)));
     await inBatches(differing, (path) => consider(path, true));
     await inBatches([...tracked.hidden, ...forced], (path) => consider(path, false));

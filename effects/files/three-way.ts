@@ -10,6 +10,9 @@ const SIDES = ["your-work", "the-checkout"] as const;
 /** Format 1 named the sides by their commits. */
 export const MARKER = `^(<{7}|>{7}) (${SIDES.join("|")}|[0-9a-f]{40})`;
 
+/** Where one side has a file and the other a folder, Git moves the file to `<path>~<side>`. This gives the path. */
+export const withoutSide = (path: string): string => path.replace(new RegExp(`~(${SIDES.join("|")})$`), "");
+
 /** Git's messages follow the list of files: a count, as many paths, a type and a sentence each. */
 function pathsInConflicts(fields: string[]): string[] {
   const paths: string[] = [];

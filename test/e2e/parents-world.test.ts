@@ -142,7 +142,8 @@ describe("guards and provider hooks", () => {
     const hook = { matcher: "^read$", command: "! grep -q tokens" };
     const shown = (path) => [
       call("grep", { pattern: "=", path }),
-      call("git_read", { command: "show", revision: `HEAD:${path}` }),
+      call("grep", { pattern: "=", glob: path }),
+      call("git_read", { command: "show", revision: `HEAD:${path}`, path: "." }),
       call("git_read", { command: "blame", path }),
     ];
     const world = await createWorld({
@@ -152,7 +153,7 @@ describe("guards and provider hooks", () => {
       child: steps(together(...["keys", "tokens", "notes"].flatMap(shown)), ({ text }) => say(text)),
     });
     const { text } = await reportOf(world.start({ also: [join(world.home, "guard.ts")] }), "look", "scout");
-    expect([text.match(/Private\./g).length, text.match(/The tool_call hook/g).length]).toEqual([3, 3]);
+    expect([text.match(/Private\./g).length, text.match(/The tool_call hook/g).length]).toEqual([4, 4]);
     expect([text.includes("NOTE=open"), text.includes("=hidden")]).toEqual([true, false]);
   });
 

@@ -1,6 +1,9 @@
+import { execSync } from "node:child_process";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { TrialFiles } from "../../effects/goal/trial-files.ts";
 import { contentsOf } from "../support/repository.ts";
 import { applyEdits, edits } from "./edits.ts";
 import { createProject } from "./project.ts";
@@ -89,3 +92,35 @@ test("undo is byte-exact, a merge is all or nothing, the user's edits survive, a
 });
 
 const bytesOf = (content) => content.replace(/^program/, "file");
+
+test("a file that the goal made a folder of is not lost to what the user then saves in that folder", async () => {
+  const project = createProject({ files: { x: "the original" } });
+  await project.startGoal();
+  await project.recorder.during(async () => {
+    rmSync(join(project.cwd, "x"));
+    project.write({ "x/goal": "" });
+  });
+  await project.pauseGoal();
+  project.write({ "x/user": "" });
+  expect(await project.undo("start")).toMatchObject({ code: "conflict" });
+});
+
+test.each([
+  ["renamed", "mv a moved; sed -i 1s/.*/trial/ moved", "sed -i 1s/.*/user/ moved", "moved"],
+  ["replaced by a file", "rm -r d", "echo user > d", "d"],
+  ["replaced by a folder", "rm a; mkdir a", "echo user > a/mine", "a/mine"],
+])("a take-back spares the user's edit that clashes with a path that was %s", async (_name, trial, user, file) => {
+  const project = createProject({ files: { a: "line\n".repeat(20), "d/x": "x" } });
+  const shell = async (command) => execSync(command, { cwd: project.cwd });
+  await project.startGoal();
+  await project.recorder.during(() => shell(trial));
+  await project.recorder.settled();
+  await shell(user);
+  const files = new TrialFiles(project.log, project.recorder);
+  const clashes = await files.takeBack(await files.standing({}, { checkpoint: 0 }));
+  expect([clashes.includes(file), clashes.join().includes("~"), project.read(file)]).toEqual([
+    true,
+    false,
+    expect.stringMatching(/^user/),
+  ]);
+});

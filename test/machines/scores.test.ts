@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { inUnit, readScore } from "../../reducers/goal/read-score.ts";
+import { BASELINE, given, goal, REPORT, running, started, thread } from "../support/given.ts";
 import { playTrials, WEFT_RULE } from "../support/noisy-trials.ts";
 
 test.each([
@@ -44,4 +45,19 @@ test("noise is seldom kept, and a true gain nearly always, in a few runs", () =>
   expect(none.keptPercent).toBeLessThan(2);
   expect(gain.keptPercent).toBeGreaterThan(95);
   expect(Math.max(none.runs, gain.runs)).toBeLessThan(5);
+});
+
+test("a merge waits until the trial is over", () => {
+  const worktree = (type, fields) => ({ type: `worktree.${type}`, at: 0, worktreeId: "w", ...fields });
+  const asked = [
+    { ...started({ minimize: "score" }), baseline: BASELINE },
+    running("t", { access: "write", worktreeId: "w" }),
+    worktree("created", { path: "/w", sessionId: "s", base: "b" }),
+    thread("completed", "t", { report: REPORT }),
+    goal("trial_started"),
+    worktree("merge_requested", { threadId: "t" }),
+  ];
+  const start = { type: "startMerge", worktreeId: "w" };
+  expect(given(...asked).when(start).types).toEqual([]);
+  expect(given(...asked, goal("woke")).when(start).types).toEqual(["worktree.merge_started"]);
 });

@@ -70,19 +70,21 @@ function namedFiles(state: State, branch: readonly SessionEntry[], events: reado
       return "report" in event && !state.threads.get(event.threadId)?.spec.worktreeId ? event.report.files : [];
     }),
   ]);
-  const gap = state.goal ? ["The files were not recorded, so what shell commands changed is missing here."] : [];
+  const cause = state.checkpoints.length > 0 ? "The record of the start is lost" : "The files were not recorded";
+  const gap = state.goal ? [`${cause}, so what shell commands changed is missing here.`] : [];
   return [`Changed: ${plural(changed.size, "file")}`, [...(changed.size > 0 ? [fileList(changed)] : []), ...gap]];
 }
 
 async function recordedChanges({ checkpoints }: State, recorder: Recorder): Promise<Section> {
-  const files = await changedFiles(await goalsChanges(recorder.scanner.store, checkpoints));
+  const range = await goalsChanges(recorder.scanner.store, checkpoints);
+  const files = await changedFiles(range);
   const largest = files.toSorted((a, b) => b.added + b.removed - a.added - a.removed).slice(0, SHOWN_FILES);
   const width = Math.min(60, Math.max(0, ...largest.map(({ path }) => path.length)));
   const rows = files
     .filter((file) => largest.includes(file))
     .map(
       (file) =>
-        `${shownPath(file.path).padEnd(width)}  ${formatLines(file)}${file.status === "modified" ? "" : `, ${file.status}`}`,
+        `${shownPath(file.path).padEnd(width)}  ${formatLines(file)}${file.status === "modified" ? "" : `, ${file.status}`}${range.mixed.includes(file.path) ? ", with your edits" : ""}`,
     );
   const rest = files.length > rows.length ? [`and ${files.length - rows.length} more: /weft diff`] : [];
   return files.length > 0 ? [`Changed: ${totalsOf(files)}`, [...rows, ...rest]] : ["Changed", ["No file."]];
