@@ -163,6 +163,7 @@ describe("tools from elsewhere", () => {
 
   test("a tool that does not load in the child fails the thread by name, before any request", async () => {
     const world = await createWorld({
+      child: ok,
       weft: { threads: { toolExtensions: { teleport: fixture("asking-tool.ts") } } },
       agentFiles: { "agents/porter.md": "---\ntools: teleport\n---\n" },
     });
