@@ -211,6 +211,12 @@ export const wanted = (state: State, context: DecisionContext): Activity[] => [
   ...(activeGoal(state) || state.open.size > 0 ? [{ kind: "sleepWatch", key: "sleep watch" } as const] : []),
 ];
 
+/** Whether an actor must hear of its activity again. Each response of one child changes the state for all of them. */
+export function hasNews(told: Activity, now: Activity): boolean {
+  if (told.kind !== "launch" || now.kind !== "launch") return true;
+  return (Object.keys(now.desired) as Array<keyof DesiredState>).some((key) => told.desired[key] !== now.desired[key]);
+}
+
 /** What an actor that throws has answered. Without one, whoever waits for its activity would wait for ever. */
 export function commandOnError(activity: Activity, cause: string): Command | undefined {
   switch (activity.kind) {

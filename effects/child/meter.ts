@@ -1,6 +1,6 @@
 import { formatCost, formatTokens, plural } from "../../reducers/text.ts";
-import { usageOf } from "../log/facts.ts";
 import type { Charge } from "../log/store.ts";
+import { usageOf } from "../log/usage.ts";
 import { send } from "./channel.ts";
 import type { Launch } from "./protocol.ts";
 

@@ -4,17 +4,8 @@ import { objectiveId } from "../../machines/outbox.ts";
 import type { WeftEvent } from "../../reducers/entry.ts";
 import { FORMAT_VERSION, readEntry } from "../../reducers/entry.ts";
 import type { Fact, LogEntry } from "../../reducers/fact.ts";
-import type { Usage } from "../../reducers/usage.ts";
 import { ENTRY_TYPE, KICKOFF, QUESTION_TOOL, type Receipt, USAGE_KIND } from "./names.ts";
-
-/** The `note` of a thread's usage entry. */
-export const usageNote = (threadId: string, goalId: string | undefined): string =>
-  goalId ? `${threadId} ${goalId}` : threadId;
-
-export const usageOf = (usage: PiUsage): Usage => ({
-  tokens: usage.input + usage.output + usage.cacheWrite || 0,
-  cost: usage.cost?.total || 0,
-});
+import { usageOf } from "./usage.ts";
 
 function spent(usage: PiUsage | undefined, note?: string): Fact[] {
   if (!usage) return [];

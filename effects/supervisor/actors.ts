@@ -2,7 +2,7 @@ import { type CallbackActorLogic, fromCallback, fromPromise, type PromiseActorLo
 import type { Command } from "../../machines/decide.ts";
 import type { Thread } from "../../machines/state.ts";
 import { updateLaunch } from "../../machines/thread/decide-launch.ts";
-import type { Activity, ActivityOf, DesiredState } from "../../machines/wanted.ts";
+import type { Activity, ActivityOf } from "../../machines/wanted.ts";
 import { LIMITS } from "../../reducers/limits.ts";
 import type { Store } from "../log/store.ts";
 import type { Services } from "./services.ts";
@@ -14,7 +14,7 @@ const POLL_MS = 200;
 
 type Kind = Activity["kind"];
 
-/** What a lasting actor does after each change of state, and when it is no longer wanted. */
+/** What a lasting actor does when its activity changes, and when it is no longer wanted. */
 interface Behaviour<Of extends Kind> {
   update?(activity: ActivityOf<Of>): void;
   stop?(): void;
@@ -35,9 +35,6 @@ const lasting = <Of extends Kind>(
 const task = <Of extends Kind>(
   run: (activity: ActivityOf<Of>, signal: AbortSignal) => Promise<Command>,
 ): PromiseActorLogic<Command, ActivityOf<Of>> => fromPromise(({ input, signal }) => run(input, signal));
-
-const summaryOf = ({ steers, ...flags }: DesiredState): string =>
-  [...Object.values(flags), ...steers.map(({ id }) => id)].join();
 
 /** The actor for each kind of activity, over the given I/O. */
 export function actorLogics(store: Store, services: Services): ActorLogics {
@@ -103,15 +100,7 @@ export function actorLogics(store: Store, services: Services): ActorLogics {
 
     launch: lasting<"launch">(({ thread, desired }) => {
       const handle = launcher.launch(thread, desired, (event) => store.dispatch(updateLaunch(thread, event)));
-      let sent: string | undefined;
-      return {
-        update({ desired: current }) {
-          if (summaryOf(current) === sent) return;
-          sent = summaryOf(current);
-          handle.update(current);
-        },
-        stop: () => handle.release(),
-      };
+      return { update: (activity) => handle.update(activity.desired), stop: () => handle.release() };
     }),
 
     // A dead Pi's hosts finish their last replies for a few seconds, and a quick reopening comes before that.

@@ -42,6 +42,7 @@ export function bigSession(scratch, size, transcript = "/none") {
     role: "scout",
     model: "scripted/main",
     cwd: scratch.cwd,
+    checkout: scratch.cwd,
     prompt: readFileSync(join(ROOT, "agents/scout.md"), "utf8"),
   };
   const logged = (...events) => ({ type: "custom", customType: "weft", data: { v: 2, events } });

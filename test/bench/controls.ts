@@ -89,7 +89,7 @@ export async function benchControls() {
 const ROUNDS = 20;
 
 /** The time that 32 children's tool calls take, from Pi's start of the call to its end. */
-function callTime(inheritGuards) {
+function callTime(inheritGuards, more = []) {
   const script = ({ isChild, step }) => {
     if (!isChild) return step === 0 ? spawn({ tasks: Array(32).fill("look"), wait: true }) : say("ok");
     return step < ROUNDS ? sleep(300 + 400 * Math.random(), call("ls", { limit: step + 1 })) : say("done");
@@ -104,15 +104,22 @@ function callTime(inheritGuards) {
     const guards = ["permission-gate.ts", "protected-paths.ts"].map((name) =>
       join(PI_CLI, "../../../examples/extensions", name),
     );
-    await startPi(scratch, { extensions: [WEFT, ...guards, join(ROOT, "test/fixtures/no-danger.ts")] }).run("go");
+    await startPi(scratch, { extensions: [WEFT, ...guards, ...more] }).run("go");
     const times = scratch.read("../call-times").trim().split("\n").map(Number);
     return { median: median(times), mean: times.reduce((sum, time) => sum + time) / times.length };
   });
 }
 
 export async function benchGuards() {
-  console.log("What three guards on calls and one on results add to a child's tool call, with 32 children at work");
-  const { off, on } = await interleaved({ off: () => callTime(false), on: () => callTime(true) }, 2);
-  target("median", on.median - off.median, "ms", { atMost: 2 });
-  figure("mean", on.mean - off.mean, "ms");
+  console.log("What guards add to a child's tool call, with 32 children at work");
+  const redactor = [join(ROOT, "test/fixtures/no-danger.ts")];
+  const { off, ...guarded } = await interleaved({
+    off: () => callTime(false, redactor),
+    "Pi's permission gate and protected paths": () => callTime(true),
+    "those, and a guard on calls and results": () => callTime(true, redactor),
+  });
+  for (const [name, on] of Object.entries(guarded)) {
+    target(`${name}: median`, on.median - off.median, "ms", { atMost: 2 });
+    figure(`${name}: mean`, on.mean - off.mean, "ms");
+  }
 }
