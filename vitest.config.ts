@@ -1,9 +1,16 @@
 import { defineConfig } from "vitest/config";
 
+/** These mock a module, so each needs a process of its own. The others share theirs, and its idle Pi. */
+const MOCKING = ["test/effects/guards.test.ts", "test/files/interruptions.test.ts"];
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: [
+      { extends: true, test: { name: "shared", include: ["test/**/*.test.ts"], exclude: MOCKING, isolate: false } },
+      { extends: true, test: { name: "mocking", include: MOCKING } },
+    ],
     testTimeout: 60_000,
+    unstubEnvs: true,
     // Most tests wait on a real Pi, so more workers than cores still pays.
     maxWorkers: 3,
     // Node runs the TypeScript itself, and the simulator three times as fast.

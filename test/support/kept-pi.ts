@@ -1,16 +1,17 @@
-// Most of a test's time goes into starting Pi. So one that a test has left idle serves the file's next test, in a new
+// Most of a test's time goes into starting Pi. So one that a test has left idle serves the worker's next test, in a new
 // session and an emptied home, as it would a user after `/new`.
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll } from "vitest";
 import { unlisted } from "./processes.ts";
 import { connect } from "./rpc-pi.ts";
 
 let kept;
 
-afterAll(() => {
+// This is how vitest ends a worker.
+process.once("SIGTERM", () => {
   kept?.child.kill("SIGKILL");
   kept?.scratch.remove();
+  process.exit();
 });
 
 /** What a running Pi cannot be told again. */
