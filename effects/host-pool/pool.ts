@@ -69,6 +69,13 @@ export class HostPool {
     return host;
   }
 
+  /** Each launch's id, and its host. */
+  get launches(): Array<[string, HostHandle]> {
+    return [...this.#hosts.keys()].flatMap((host) =>
+      [...host.launches.keys()].map((id): [string, HostHandle] => [id, host]),
+    );
+  }
+
   hostOf(launchId: string): HostHandle | undefined {
     return [...this.#hosts.keys()].find((host) => host.launches.has(launchId));
   }

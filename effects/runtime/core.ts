@@ -63,6 +63,8 @@ export class Core<Io extends Services = Services> {
   /** Restores the state, which puts it to work. `isHeld` says that nothing may wake the model until the user speaks. */
   open(restore: Restore, isHeld: boolean): void {
     this.store.restore(restore);
+    // A store that opens read-only wants nothing, so no actor would ever stop what a reload has handed over.
+    this.services.launcher.stopUnclaimed();
     this.loop.start();
     const isRunning = this.#session.ctx.signal !== undefined;
     if (isRunning) this.loop.send({ type: "started" });

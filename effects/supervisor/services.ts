@@ -24,6 +24,8 @@ export interface Services {
     newTranscript(thread: Thread): string;
     /** Starts the thread's current launch, or picks it up after a reload. `tell` is never called before this returns. */
     launch(thread: Thread, desired: DesiredState, tell: (event: LaunchEvent) => void): LaunchHandle;
+    /** Stops the launches that a reload has handed over and no actor has picked up. */
+    stopUnclaimed(): void;
     activityOf(thread: Thread): string;
   };
   locks: {

@@ -120,16 +120,27 @@ export class Launcher {
         this.#listeners.delete(launchId);
         // A host that has been handed to the next instance goes on.
         if (!host || pool.isDetached) return;
-        // A killed child does not say that its tool has ended.
-        for (const spanId of recorder.spans.keys()) if (spanId.startsWith(`${launchId} `)) recorder.close(spanId);
-        const wasOver = isOver();
-        if (wasOver) locks.unshare(thread.id);
-        else pool.send(host, { type: "desired", launchId, desired: { ...desired, stop: true } });
-        pool.vacate(host, launchId);
-        // A host that may still be busy with this launch is not given another.
-        if (!wasOver && host.launches.size === 0) pool.retire(host);
+        if (isOver()) locks.unshare(thread.id);
+        this.#release(host, launchId, desired);
       },
     };
+  }
+
+  stopUnclaimed(): void {
+    const idle = { stop: false, force: false, hold: false, wrapUp: false, steers: [] };
+    for (const [launchId, host] of this.#parts.pool.launches)
+      if (!this.#listeners.has(launchId)) this.#release(host, launchId, idle);
+  }
+
+  #release(host: HostHandle, launchId: string, desired: DesiredState): void {
+    const { pool, recorder } = this.#parts;
+    // A killed child does not say that its tool has ended.
+    for (const spanId of recorder.spans.keys()) if (spanId.startsWith(`${launchId} `)) recorder.close(spanId);
+    const wasOver = host.launches.get(launchId)?.end !== undefined;
+    if (!wasOver) pool.send(host, { type: "desired", launchId, desired: { ...desired, stop: true } });
+    pool.vacate(host, launchId);
+    // A host that may still be busy with this launch is not given another.
+    if (!wasOver && host.launches.size === 0) pool.retire(host);
   }
 
   #receive(host: HostHandle, signal: HostSignal): void {

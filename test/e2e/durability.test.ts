@@ -33,6 +33,17 @@ describe("reloads and crashes", () => {
     expect((await pi.event("thread.completed")).report.text).toBe("allowed: true");
   });
 
+  test("a reload that leaves Weft read-only stops the threads that it was handed", async () => {
+    const world = await createWorld({ child: hang });
+    const pi = world.start({ also: [fixture("newer-entry.ts")] });
+    for (const agent of ["scout", "worker"]) await pi.prompt(`/subagents spawn ${agent} go`);
+    await expect.poll(() => world.model.childRequests()).toHaveLength(2);
+    await pi.prompt("/newer");
+    await pi.prompt("/do-reload");
+    await expect.poll(() => hostsOf(world)).toEqual([]);
+    expect([world.model.childRequests().length, pi.errors()]).toEqual([2, []]);
+  });
+
   test("after SIGTERM, print mode lets the tool finish and sends no further prompt", async () => {
     const world = await createWorld({
       parent: steps(spawn({ agent: "worker", task: "a" }), say("waiting")),

@@ -27,6 +27,8 @@ export class SimServices {
   /** Another Pi holds every checkout that this one does not. */
   foreignLock = false;
   handingOver = false;
+  /** Kept through a reload, for the next instance to take at once. */
+  handedLocks = new Set();
 
   /** `later(deliver)` hands a message to the scheduler. */
   constructor(world, later) {
@@ -38,11 +40,15 @@ export class SimServices {
     newTranscript: (thread) => `${thread.id}/${thread.attempt}/${++this.world.ids}`,
     activityOf: () => "bash sleep",
     launch: (thread, desired, tell) => this.#launch(thread, desired, tell),
+    stopUnclaimed: () => {
+      for (const { id, isClaimed } of this.processes.values()) if (!isClaimed) this.processes.delete(id);
+    },
   };
 
   locks = {
-    tryAcquire: (owner) => this.lockOwners.has(owner) || (!this.foreignLock && !!this.lockOwners.add(owner)),
-    release: (owner) => this.handingOver || this.lockOwners.delete(owner),
+    tryAcquire: (owner) =>
+      (this.lockOwners.has(owner) || this.handedLocks.has(owner) || !this.foreignLock) && !!this.lockOwners.add(owner),
+    release: (owner) => this.lockOwners.delete(owner) && this.handingOver && this.handedLocks.add(owner),
   };
 
   savedOutcome = (transcript) => this.saved.get(transcript);
@@ -115,7 +121,7 @@ export class SimServices {
     const id = launchIdOf(thread);
     const isNew = !this.processes.has(id);
     const child = this.processes.get(id) ?? { id, thread, desired, charges: [], read: [], ended: false };
-    child.tell = tell;
+    Object.assign(child, { tell, isClaimed: true });
     this.processes.set(id, child);
     if (isNew) {
       this.started++;
@@ -133,7 +139,7 @@ export class SimServices {
         child.desired = next;
         if (next.force) this.end(child, { kind: "hostLost", report: report("", "killed") });
       },
-      release: () => this.handingOver || this.processes.delete(id),
+      release: () => (this.handingOver ? Object.assign(child, { isClaimed: false }) : this.processes.delete(id)),
     };
   }
 

@@ -86,6 +86,7 @@ export class SimWorld {
     this.close();
     this.io.handingOver = false;
     this.#open("reload", { isHeld, halted });
+    this.io.handedLocks.clear();
   }
 
   /** A SIGKILL, and a new Pi on the same file, or on a fork of it at `forkAt`. */
