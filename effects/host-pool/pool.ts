@@ -51,7 +51,7 @@ export class HostPool {
     return () => {
       this.#keepsSpare = false;
       clearImmediate(starting);
-      for (const host of this.#hosts.keys()) if (!this.#hasLaunched && host.launches.size === 0) this.retire(host);
+      for (const host of this.hosts) if (!this.#hasLaunched && host.launches.size === 0) this.retire(host);
     };
   }
 
@@ -69,15 +69,12 @@ export class HostPool {
     return host;
   }
 
-  /** Each launch's id, and its host. */
-  get launches(): Array<[string, HostHandle]> {
-    return [...this.#hosts.keys()].flatMap((host) =>
-      [...host.launches.keys()].map((id): [string, HostHandle] => [id, host]),
-    );
+  get hosts(): HostHandle[] {
+    return [...this.#hosts.keys()];
   }
 
   hostOf(launchId: string): HostHandle | undefined {
-    return [...this.#hosts.keys()].find((host) => host.launches.has(launchId));
+    return this.hosts.find((host) => host.launches.has(launchId));
   }
 
   send({ child }: HostHandle, message: ToHost): void {
@@ -114,7 +111,7 @@ export class HostPool {
   /** Lets go of the busy hosts for the next instance to adopt, and retires the rest. */
   detach(): HostHandle[] {
     this.isDetached = true;
-    const busy = [...this.#hosts.keys()].filter((host) => host.launches.size > 0);
+    const busy = this.hosts.filter((host) => host.launches.size > 0);
     for (const host of busy) {
       this.#forget(host);
       host.listener = undefined;
@@ -146,20 +143,18 @@ export class HostPool {
   }
 
   close(): void {
-    for (const host of this.#hosts.keys()) this.retire(host);
+    for (const host of this.hosts) this.retire(host);
   }
 
   #available(exclusive: boolean, folder?: string): HostHandle | undefined {
-    const hosts = [...this.#hosts.keys()].filter(
-      (host) => host.child.connected && (!folder || (host.folder ?? folder) === folder),
-    );
+    const hosts = this.hosts.filter((host) => host.child.connected && (!folder || (host.folder ?? folder) === folder));
     const shared = exclusive ? undefined : hosts.find((host) => host.launches.size > 0 && !host.exclusive);
     return shared ?? hosts.find((host) => host.launches.size === 0);
   }
 
   #spawn(): HostHandle {
     // An idle host is passed over only for its folder, and would pile up with every worktree.
-    const unfit = [...this.#hosts.keys()].find(({ launches }) => launches.size === 0);
+    const unfit = this.hosts.find(({ launches }) => launches.size === 0);
     if (unfit) this.retire(unfit);
     const host = spawnHost();
     this.adopt(host);

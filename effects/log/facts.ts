@@ -7,6 +7,10 @@ import type { Fact, LogEntry } from "../../reducers/fact.ts";
 import { ENTRY_TYPE, KICKOFF, QUESTION_TOOL, type Receipt, USAGE_KIND } from "./names.ts";
 import { usageOf } from "./usage.ts";
 
+/** The `note` of a thread's usage entry. */
+export const usageNote = (threadId: string, goalId: string | undefined): string =>
+  goalId ? `${threadId} ${goalId}` : threadId;
+
 function spent(usage: PiUsage | undefined, note?: string): Fact[] {
   if (!usage) return [];
   const [threadId, goalId] = note?.split(" ") ?? [];

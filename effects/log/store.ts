@@ -12,10 +12,9 @@ import { Ledger } from "../../reducers/ledger.ts";
 import { NO_SPEND, type Spend } from "../../reducers/usage.ts";
 import type { Clock } from "../os/clock.ts";
 import { messageOf } from "../os/text.ts";
-import { lastActiveAt, toLogEntry } from "./facts.ts";
+import { lastActiveAt, toLogEntry, usageNote } from "./facts.ts";
 import { ENTRY_TYPE, USAGE_KIND } from "./names.ts";
 import { Subscribers } from "./subscribers.ts";
-import { usageNote } from "./usage.ts";
 
 export interface StoreOptions {
   /** The parts of Pi that hold the log. */

@@ -2,10 +2,6 @@
 import type { Usage as PiUsage } from "@earendil-works/pi-ai";
 import type { Usage } from "../../reducers/usage.ts";
 
-/** The `note` of a thread's usage entry. */
-export const usageNote = (threadId: string, goalId: string | undefined): string =>
-  goalId ? `${threadId} ${goalId}` : threadId;
-
 export const usageOf = (usage: PiUsage): Usage => ({
   tokens: usage.input + usage.output + usage.cacheWrite || 0,
   cost: usage.cost?.total || 0,

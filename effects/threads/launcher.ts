@@ -37,6 +37,8 @@ interface Parts {
   isParentsEdit(path: string): boolean;
 }
 
+const hasEnded = (host: HostHandle, launchId: string): boolean => host.launches.get(launchId)?.end !== undefined;
+
 /** Runs threads in real host processes, and carries what they say back to their actors. */
 export class Launcher {
   readonly #parts: Parts;
@@ -102,12 +104,11 @@ export class Launcher {
     };
     later(host ? pickUp : start);
 
-    const isOver = (): boolean => host?.launches.get(launchId)?.end !== undefined;
     return {
       update(current) {
         desired = current;
         // Only a writer's processes are killed, since readers share theirs.
-        const doomed = desired.force && host?.exclusive && !isOver() ? host : undefined;
+        const doomed = desired.force && host?.exclusive && !hasEnded(host, launchId) ? host : undefined;
         if (doomed) later(() => pool.kill(doomed, "It was killed."));
         else if (host && !desired.force) pool.send(host, { type: "desired", launchId, desired });
         else if (desired.stop) {
@@ -120,7 +121,7 @@ export class Launcher {
         this.#listeners.delete(launchId);
         // A host that has been handed to the next instance goes on.
         if (!host || pool.isDetached) return;
-        if (isOver()) locks.unshare(thread.id);
+        if (hasEnded(host, launchId)) locks.unshare(thread.id);
         this.#release(host, launchId, desired);
       },
     };
@@ -128,15 +129,16 @@ export class Launcher {
 
   stopUnclaimed(): void {
     const idle = { stop: false, force: false, hold: false, wrapUp: false, steers: [] };
-    for (const [launchId, host] of this.#parts.pool.launches)
-      if (!this.#listeners.has(launchId)) this.#release(host, launchId, idle);
+    for (const host of this.#parts.pool.hosts)
+      for (const launchId of host.launches.keys())
+        if (!this.#listeners.has(launchId)) this.#release(host, launchId, idle);
   }
 
   #release(host: HostHandle, launchId: string, desired: DesiredState): void {
     const { pool, recorder } = this.#parts;
     // A killed child does not say that its tool has ended.
     for (const spanId of recorder.spans.keys()) if (spanId.startsWith(`${launchId} `)) recorder.close(spanId);
-    const wasOver = host.launches.get(launchId)?.end !== undefined;
+    const wasOver = hasEnded(host, launchId);
     if (!wasOver) pool.send(host, { type: "desired", launchId, desired: { ...desired, stop: true } });
     pool.vacate(host, launchId);
     // A host that may still be busy with this launch is not given another.

@@ -399,7 +399,15 @@ test("git_read gives plain text, and keeps the settings in the environment", asy
   });
   world.git("config", "color.ui", "always");
   const pi = world.start({
-    env: { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "diff.noprefix", GIT_CONFIG_VALUE_0: "true" },
+    env: {
+      // Git's own switch for acting as in a container, where the checkout belongs to another user.
+      GIT_TEST_ASSUME_DIFFERENT_OWNER: "1",
+      GIT_CONFIG_COUNT: "2",
+      GIT_CONFIG_KEY_0: "diff.noprefix",
+      GIT_CONFIG_VALUE_0: "true",
+      GIT_CONFIG_KEY_1: "safe.directory",
+      GIT_CONFIG_VALUE_1: "*",
+    },
   });
   await pi.run("/subagents spawn reviewer go");
   const { text } = (await pi.event("thread.completed")).report;
