@@ -9,7 +9,7 @@ import { rebased } from "../reducers/goal/score.ts";
 import type { ThreadEvent } from "../reducers/thread/events.ts";
 import { chargeThread, reduceThread, spawnThread } from "../reducers/thread/reduce.ts";
 import type { WorktreeEvent } from "../reducers/worktree/events.ts";
-import { createWorktree, reduceWorktree } from "../reducers/worktree/reduce.ts";
+import { createWorktree, mergesAfterUndo, reduceWorktree } from "../reducers/worktree/reduce.ts";
 import { recordChart } from "./checkpoint/chart.ts";
 import { goalChart } from "./goal/chart.ts";
 import {
@@ -103,7 +103,7 @@ function applyToThread(draft: Draft, event: ThreadEvent): boolean {
   return true;
 }
 
-function applyToWorktree({ worktrees }: Draft, event: WorktreeEvent): boolean {
+function applyToWorktree({ worktrees, checkpoints }: Draft, event: WorktreeEvent): boolean {
   const before = worktrees.get(event.worktreeId);
   if (!before && event.type === "worktree.created") {
     worktrees.set(event.worktreeId, { ...createWorktree(event), ...worktreeChart.initial });
@@ -112,8 +112,16 @@ function applyToWorktree({ worktrees }: Draft, event: WorktreeEvent): boolean {
   const position = before && worktreeChart.step(before, event.type);
   // Merges take their turns in the order of this map.
   if (position && event.type === "worktree.merge_requested") worktrees.delete(before.id);
-  if (position) worktrees.set(before.id, { ...reduceWorktree(before, event), ...position });
+  if (position)
+    worktrees.set(before.id, { ...reduceWorktree(before, event, checkpoints.at(-1)?.at ?? 0), ...position });
   return position !== undefined;
+}
+
+function markUndoneMerges({ worktrees, checkpoints, record }: Draft): void {
+  const target = checkpoints.find(({ number }) => number === record.undo?.number);
+  for (const worktree of worktrees.values())
+    if (target && worktree.merges.length > 0)
+      worktrees.set(worktree.id, { ...worktree, merges: mergesAfterUndo(worktree, checkpoints, target) });
 }
 
 function applyToRecord(draft: Draft, event: CheckpointEvent): boolean {
@@ -122,7 +130,10 @@ function applyToRecord(draft: Draft, event: CheckpointEvent): boolean {
   draft.record = { ...reduceRecord(draft.record, draft.checkpoints, event), ...position };
   if (event.type === "checkpoint.taken" && event.files > 0 && draft.goal?.blocker)
     draft.goal = { ...draft.goal, blocker: undefined };
-  if (event.type === "checkpoint.undone") postForUndo(draft.outbox, event);
+  if (event.type === "checkpoint.undone") {
+    postForUndo(draft.outbox, event);
+    markUndoneMerges(draft);
+  }
   draft.goal &&= followFiles(draft.goal, draft, event);
   return true;
 }

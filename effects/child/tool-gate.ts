@@ -145,7 +145,7 @@ export class ToolGate {
     await this.#openSpan(toolCallId, path);
     return [
       this.#reads.throughOwnChange(path),
-      path ? undefined : await this.#worktree?.watchCommand(String(Object(input).command ?? "")),
+      path ? undefined : await this.#worktree?.discards.around(String(Object(input).command ?? "")),
     ];
   }
 

@@ -8,12 +8,13 @@ import { runShell } from "../os/shell.ts";
 import { messageOf } from "../os/text.ts";
 import { makeCopies } from "../worktrees/copies.ts";
 import { addNotes, readNotes } from "../worktrees/label.ts";
-import { watchForDiscards } from "./discard-watch.ts";
+import { DiscardWatch } from "./discard-watch.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Launch } from "./protocol.ts";
 
 /** A child's side of its worktree: getting it ready to test, and noting what the parent cannot see in the files. */
 export class ChildWorktree {
+  readonly discards: DiscardWatch;
   readonly #root: string;
   readonly #plan: NonNullable<Launch["worktree"]>;
   readonly #stopCopying = new AbortController();
@@ -22,6 +23,7 @@ export class ChildWorktree {
   constructor(plan: NonNullable<Launch["worktree"]>) {
     this.#root = plan.root;
     this.#plan = plan;
+    this.discards = new DiscardWatch(plan.root, plan.uncommitted);
   }
 
   /** Starts the copies, and returns once `threads.worktreeSetup` has run. It throws if that fails. */
@@ -72,11 +74,6 @@ export class ChildWorktree {
     const name = gitPath(this.#root, path);
     if (isInside(this.#root, path) && !/(^|\/)\.git\//.test(name) && !wrote.includes(name))
       addNotes(this.#root, { wrote: [...wrote, name] });
-  }
-
-  /** Call it before a shell command, and what it returns afterwards. */
-  watchCommand(command: string): ReturnType<typeof watchForDiscards> {
-    return watchForDiscards(this.#root, this.#plan.uncommitted, command);
   }
 
   /** The parent takes the copies away next, so none may still be under way. */

@@ -1,13 +1,9 @@
 // The one way in which Weft changes the user's files, for a merge and an undo alike.
 
-import { createHash } from "node:crypto";
-import { createReadStream, type Stats } from "node:fs";
-import { readlink } from "node:fs/promises";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { LIMITS } from "../../reducers/limits.ts";
 import { inBatches } from "../os/batches.ts";
-import { filesBelow, foldersOf, statsAt } from "./paths.ts";
+import { blobId, filesBelow, foldersOf, statsAt } from "./paths.ts";
 import { type Step, swapFiles } from "./staging.ts";
 import type { FileChange, FileStore } from "./store.ts";
 
@@ -16,14 +12,6 @@ export type Applied =
   | { applied: FileChange[]; leftAlone: string[] }
   /** Unrecorded files stand where the change needs a folder, or inside one that it needs gone. */
   | { inTheWay: string[] };
-
-/** The id that Git gives to this file or link. */
-async function blobId(path: string, stats: Stats): Promise<string> {
-  const hash = createHash("sha1").update(`blob ${stats.size}\0`);
-  if (stats.isSymbolicLink()) hash.update(await readlink(path, "buffer"));
-  else if (stats.isFile()) await pipeline(createReadStream(path), hash, { end: false });
-  return hash.digest("hex");
-}
 
 /**
  * Applies `changes` to the files at `root`: all of them or none, also if Pi dies meanwhile.

@@ -1,6 +1,8 @@
 import { execFile } from "node:child_process";
 import { constants, setPriority } from "node:os";
+import { select } from "../os/batches.ts";
 import { tickLimiter } from "../os/tick-limiter.ts";
+import { statsAt } from "./paths.ts";
 
 export interface GitOptions {
   env?: Record<string, string | undefined>;
@@ -63,8 +65,14 @@ export const git = async (cwd: string, args: readonly string[], options?: GitOpt
 /** Splits the output of a command that was given `-z`. */
 export const nulSeparated = (output: string): string[] => output.split("\0").filter(Boolean);
 
-export const untrackedFiles = async (root: string): Promise<string[]> =>
-  nulSeparated(await git(root, ["ls-files", "-z", "--others", "--exclude-standard"]));
+export const gitList = async (root: string, ...args: string[]): Promise<string[]> =>
+  nulSeparated(await git(root, args));
+
+export const untrackedFiles = (root: string): Promise<string[]> =>
+  gitList(root, "ls-files", "-z", "--others", "--exclude-standard");
+
+export const differingFrom = (root: string, commit: string): Promise<string[]> =>
+  gitList(root, "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", commit, "--");
 
 /** The commit at HEAD, if there is one yet. */
 export async function headOf(root: string): Promise<string | undefined> {
@@ -88,8 +96,20 @@ export async function gitPaths(root: string, ...names: string[]): Promise<string
   return (await git(root, args)).trim().split("\n");
 }
 
-/** The files that differ from HEAD, or are untracked and not ignored. */
+/** The files whose changes the user has told Git to overlook. */
+async function overlookedFiles(root: string): Promise<string[]> {
+  const tagged = await git(root, ["-c", "core.fsmonitor=false", "ls-files", "-z", "-v"]);
+  const files = [...tagged.matchAll(/(?:^|\0)[a-zS] ([^\0]+)/g)].map(([, path = ""]) => path);
+  // A sparse checkout marks its absent files in the same way.
+  return select(files, async (path) => !!(await statsAt(root, path)));
+}
+
+/** The files that may differ from HEAD, or are untracked and not ignored. */
 export async function uncommittedFiles(root: string): Promise<string[]> {
   const args = ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all"];
-  return nulSeparated(await git(root, ["-c", "core.fsmonitor=false", ...args])).map((line) => line.slice(3));
+  const [status, overlooked] = await Promise.all([
+    gitList(root, "-c", "core.fsmonitor=false", ...args),
+    overlookedFiles(root),
+  ]);
+  return [...status.map((line) => line.slice(3)), ...overlooked];
 }

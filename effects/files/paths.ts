@@ -1,8 +1,10 @@
 // Paths inside a checkout, as Git writes them: relative, with forward slashes. A folder in a list ends in a slash.
-import type { Stats } from "node:fs";
-import { lstat, mkdtemp, readdir, rm } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { createReadStream, type Stats } from "node:fs";
+import { lstat, mkdtemp, readdir, readlink, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative, sep } from "node:path";
+import { pipeline } from "node:stream/promises";
 
 /** The folders that hold `path`, innermost first. */
 export function foldersOf(path: string): string[] {
@@ -40,6 +42,14 @@ export async function filesBelow(root: string, folder: string): Promise<string[]
 /** Equal for a file that has not been written or replaced. */
 export const stampOf = (stats: Stats | undefined): string | undefined =>
   stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
+
+/** The id that Git gives to this file or link. */
+export async function blobId(path: string, stats: Stats): Promise<string> {
+  const hash = createHash("sha1").update(`blob ${stats.size}\0`);
+  if (stats.isSymbolicLink()) hash.update(await readlink(path, "buffer"));
+  else if (stats.isFile()) await pipeline(createReadStream(path), hash, { end: false });
+  return hash.digest("hex");
+}
 
 /** Git gives a name that is not UTF-8 in a form that does not lead back to the file. */
 export const isUnnamable = (path: string): boolean => path.includes("\uFFFD");

@@ -31,7 +31,15 @@ export async function checkBranchName(checkout: string, branch: string): Promise
     return refusal("bad_branch", `"${branch}" is not a name that Git allows for a branch. Choose another.`);
   if (await succeeds("show-ref", "--verify", "--quiet", `refs/heads/${branch}`))
     return refusal("branch_exists", `The branch ${branch} exists, and a merge never moves one. Choose a new name.`);
-  return undefined;
+  const related = await git(checkout, [
+    "for-each-ref",
+    "--format=%(refname:lstrip=2)",
+    `refs/heads/${branch.split("/")[0]}`,
+  ]);
+  const clash = related.split("\n").find((name) => name.startsWith(`${branch}/`) || branch.startsWith(`${name}/`));
+  return clash === undefined
+    ? undefined
+    : refusal("bad_branch", `Git allows no branch ${branch} beside the branch ${clash}. Choose another name.`);
 }
 
 /** The worktree's HEAD, with one more commit for what the child has left uncommitted. */

@@ -32,8 +32,8 @@ export interface Label {
 export interface Notes {
   /** The files that it wrote with `write` or `edit`. They are work even if they are ignored. */
   wrote?: string[];
-  /** Uncommitted files of the user's that a Git command of its own may have rewritten. */
-  rewritten?: string[];
+  /** Uncommitted files of the user's that a Git command of its own may have rewritten, each with a digest from before. */
+  rewritten?: Array<[string, string]>;
   /** When this launch's copies were whole, and the files in them that any launch has changed. */
   copiedAt?: number;
   editedCopies?: string[];

@@ -7,6 +7,7 @@ import { isDependency } from "../files/exclusions.ts";
 import { positionOf, uncommittedFiles } from "../files/git.ts";
 import { mergeTrees } from "../files/three-way.ts";
 import { planCopies } from "./copies.ts";
+import { withDeliveredFiles, withoutUndoneMerges } from "./earlier-merges.ts";
 import { fillFolder, newFolderFor } from "./folder.ts";
 import { readLabel, relabel } from "./label.ts";
 import { hasCommit } from "./repository.ts";
@@ -36,12 +37,19 @@ export async function rebuild(
     known?.tags.includes("conflicted") ||
     (old?.base === old?.head && old?.commit === known?.commit);
   const kept = old && (hasBase || old.diverged) && (keepsWork || !isSettled) ? old : undefined;
+  const base = known && old && !kept ? await withDeliveredFiles(scanner, known, old, scan.tree) : scan.tree;
   const merged =
-    old && !kept ? await mergeTrees(store, { base: old.base, work: old.head, checkout: scan.tree }) : undefined;
+    known && old && !kept
+      ? await mergeTrees(store, {
+          base: await withoutUndoneMerges(store, known, old.base),
+          work: old.head,
+          checkout: base,
+        })
+      : undefined;
   // A child that has a conflict to resolve keeps its commits, as long as they still stand on the user's.
   const keepsCommits = known?.tags.includes("conflicted") && known.commit === commit && old?.commit;
   const position = keepsCommits ? { commit: keepsCommits, branch: old.branch } : { commit, branch };
-  const work: Work = kept ?? { base: scan.tree, head: merged?.tree ?? scan.tree, ...position };
+  const work: Work = kept ?? { base, head: merged?.tree ?? base, ...position };
   const began = kept && hasBase && known?.commit ? known.commit : commit;
   const earlier = (kept && known && readLabel(known.path)?.uncommitted) || [];
 

@@ -1,17 +1,18 @@
 // Reads what a child has done in its worktree.
 
 import { existsSync } from "node:fs";
-import { mkdir, readFile, readlink } from "node:fs/promises";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { mkdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { isCache } from "../files/exclusions.ts";
-import { git, nulSeparated, positionOf, runGit, untrackedFiles } from "../files/git.ts";
-import { inTemporaryFolder, isListed, statsAt } from "../files/paths.ts";
+import { differingFrom, git, gitList, nulSeparated, positionOf, runGit, untrackedFiles } from "../files/git.ts";
+import { inTemporaryFolder, isListed } from "../files/paths.ts";
 import type { Scanner } from "../files/scanner.ts";
 import type { FileChange, FileStore, Placed } from "../files/store.ts";
 import { select } from "../os/batches.ts";
-import { isInside, realPath } from "../os/paths.ts";
+import { realPath } from "../os/paths.ts";
 import { editedCopies } from "./copies.ts";
-import { type Label, type Notes, readNotes } from "./label.ts";
+import { type Label, readNotes } from "./label.ts";
+import { ignoredSince, isFromSetup, leadsToCheckout, movedCopies, sparseArtefacts } from "./not-work.ts";
 import { hasCommit, originalRefs, saveCommits } from "./repository.ts";
 
 /** A thread's work: the difference between two trees of the store, and where its HEAD is. */
@@ -36,11 +37,6 @@ export interface Reading extends Work {
   /** The files whose uncommitted changes it threw away. A merge leaves those changes in the checkout. */
   discarded: string[];
 }
-
-const list = async (root: string, ...args: string[]): Promise<string[]> => nulSeparated(await git(root, args));
-
-const differingFrom = (root: string, commit: string): Promise<string[]> =>
-  list(root, "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", commit, "--");
 
 /** `tree` with these paths, or all, as a checkout of `commit` has them. */
 export function withCommitted(
@@ -68,38 +64,10 @@ export function withCommitted(
 const hasStash = async (path: string): Promise<boolean> => (await git(path, ["for-each-ref", "refs/stash"])) !== "";
 
 async function stashedFiles(path: string): Promise<string[]> {
-  const stashes = (await hasStash(path)) ? await list(path, "stash", "list", "-z", "--format=%H") : [];
+  const stashes = (await hasStash(path)) ? await gitList(path, "stash", "list", "-z", "--format=%H") : [];
   const show = (stash: string): Promise<string[]> =>
-    list(path, "stash", "show", "--name-only", "-z", "--no-renames", "--include-untracked", stash);
+    gitList(path, "stash", "show", "--name-only", "-z", "--no-renames", "--include-untracked", stash);
   return (await Promise.all(stashes.map(show))).flat();
-}
-
-/** Changing the cone of a sparse checkout adds and removes files without changing any. */
-async function sparseArtefacts(path: string, label: Label, changes: readonly FileChange[]): Promise<FileChange[]> {
-  if (!existsSync(join(path, ".git", "info", "sparse-checkout"))) return [];
-  const [tagged, differing] = await Promise.all([
-    list(path, "ls-files", "-z", "-t"),
-    differingFrom(path, label.commit),
-  ]);
-  const tracked = new Set(tagged.map((line) => line.slice(2)));
-  const changed = new Set(differing);
-  return changes.filter(
-    ({ path: file, before, after }) => !(before && after) && tracked.has(file) && !changed.has(file),
-  );
-}
-
-async function leadsToCheckout(path: string, checkout: string, { path: file, after }: FileChange): Promise<boolean> {
-  if (after?.mode !== "120000") return false;
-  const target = await readlink(join(path, file));
-  const reached = resolve(path, dirname(file), target);
-  // One that names the worktree itself would dangle once that is gone.
-  if (isInside(path, reached)) return isAbsolute(target);
-  return isInside(checkout, reached) || isInside(checkout, realPath(reached));
-}
-
-async function isFromSetup(path: string, file: string, { setUp }: Notes): Promise<boolean> {
-  const changedAt = setUp && (await statsAt(path, file))?.ctimeMs;
-  return !!changedAt && changedAt >= setUp.since && changedAt <= (setUp.until ?? Number.POSITIVE_INFINITY);
 }
 
 const LEAVES_HISTORY = /\t(checkout|rebase|commit \(amend\)|reset: moving to (?!HEAD$))/m;
@@ -175,8 +143,14 @@ export async function readWork(scanner: Scanner, label: Label, base: string): Pr
 
   const links = await select(changes, (change) => leadsToCheckout(path, label.checkout, change));
   const sinceFilled = notes.setUp && isKept ? await store.changes(label.initial, scan.tree) : [];
+  const added = changes.filter(({ path: file, before }) => !before && !notes.wrote?.includes(file));
+  const strays = [
+    ...(isKept ? await ignoredSince(scanner, label, scan.tree, added) : []),
+    ...(await movedCopies(label, added)),
+  ];
   const notWork = [
     ...links,
+    ...strays,
     ...(await sparseArtefacts(path, label, changes)),
     ...(await select(sinceFilled, ({ path: file }) => isFromSetup(path, file, notes))),
   ];
@@ -185,7 +159,7 @@ export async function readWork(scanner: Scanner, label: Label, base: string): Pr
     notWork.map(({ path: file, before }): Placed => ({ path: file, entry: before })),
   );
 
-  const suspects = new Set([...(notes.rewritten ?? []), ...stashed]);
+  const suspects = new Set([...new Map(notes.rewritten).keys(), ...stashed]);
   const adjusted = hasBase
     ? await withoutDiscarded(
         scanner,
@@ -219,7 +193,11 @@ export async function readWork(scanner: Scanner, label: Label, base: string): Pr
     links: links.map(({ path: file }) => file),
     leftOut: [
       ...(await select(
-        [...ignored, ...scan.unrecorded.filter((file) => !scan.repositories.includes(file))],
+        [
+          ...ignored,
+          ...strays.map(({ path: file }) => file),
+          ...scan.unrecorded.filter((file) => !scan.repositories.includes(file)),
+        ],
         isNewWork,
       )),
       ...(await editedCopies(path, label)).filter((file) => !notes.wrote?.includes(file)),

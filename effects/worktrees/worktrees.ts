@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { wasMergeUndone } from "../../machines/checkpoint/find.ts";
 import { type Thread, type Worktree, worktreeOf } from "../../machines/state.ts";
 import type { WorktreeChange } from "../../machines/worktree/decide.ts";
 import { oneLine } from "../../reducers/text.ts";
@@ -13,6 +12,7 @@ import { serial } from "../os/batches.ts";
 import { checkBranchName, mergeAsBranch } from "./branch.ts";
 import { convert, unregister } from "./convert.ts";
 import { removeCopies } from "./copies.ts";
+import { withDeliveredFiles, withoutUndoneMerges } from "./earlier-merges.ts";
 import { readNotes, relabel } from "./label.ts";
 import { checkResolved, mergeIntoFiles, refusal } from "./merge.ts";
 import { notesForParent, noticeForChild } from "./notices.ts";
@@ -102,12 +102,9 @@ export class Worktrees {
       if (!work)
         return [refusal("worktree_gone", `The worktree ${worktree?.path} and the record of its work were deleted.`)];
       const branch = worktree.merge?.branch;
-      const { mergedFrom: base = work.base } = wasMergeUndone(this.#parts.log.state, worktree.id) ? worktree : {};
       const end =
         (await checkResolved(this.#folders.scannerOf(worktree).store, worktree, work.head, thread.name)) ??
-        (branch
-          ? await this.#branch(thread, worktree, work, branch)
-          : await this.#mergeFiles(thread, worktree, { ...work, base }));
+        (branch ? await this.#branch(thread, worktree, work, branch) : await this.#mergeFiles(thread, worktree, work));
       if (end.type !== "worktree.merged" && end.type !== "worktree.branched") return [end];
       const current = worktreeOf(this.#parts.log.state, thread) ?? worktree;
       const leftAlone = end.type === "worktree.merged" && end.leftAlone?.length ? { leftAlone: end.leftAlone } : {};
@@ -162,14 +159,14 @@ export class Worktrees {
   async #mergeFiles(thread: Thread, worktree: Kept, work: Work): Promise<WorktreeChange> {
     const { recorder } = this.#parts;
     const root = thread.spec.checkout;
-    const { scanner, scan: checkout } = await this.#folders.scanCheckout(root, worktree.store);
+    const { scanner, scan } = await this.#folders.scanCheckout(root, worktree.store);
     const { store } = scanner;
     const owner = { by: "goal", threadId: thread.id } as const;
     return mergeIntoFiles({
       store,
       worktree,
-      work,
-      checkout,
+      work: { ...work, base: await withoutUndoneMerges(store, worktree, work.base) },
+      checkout: { ...scan, tree: await withDeliveredFiles(scanner, worktree, work, scan.tree) },
       threadName: thread.name,
       apply: (changes) =>
         root === recorder.root ? recorder.apply(store, changes, owner) : applyChanges(store, root, changes),

@@ -29,12 +29,6 @@ export function findCheckpoint(state: State, reference: string): Checkpoint | Re
 /** What differs at the start of a later goal is the user's too. */
 export const isUsers = ({ by }: Checkpoint): boolean => by === "user" || by === "start";
 
-/** Whether an undo has come after the latest merge from this worktree. */
-export function wasMergeUndone({ checkpoints, threads }: State, worktreeId: string): boolean {
-  const merge = checkpoints.findLastIndex(({ threadId = "" }) => threads.get(threadId)?.spec.worktreeId === worktreeId);
-  return merge >= 0 && checkpoints.findLastIndex(({ by }) => by === "undo") > merge;
-}
-
 /** The checkpoint before the latest change that is not the user's. */
 export function beforeLatestChange(state: State): Checkpoint | Refusal {
   const { checkpoints } = state;

@@ -1,4 +1,14 @@
+import type { Checkpoint } from "../checkpoint/reduce.ts";
 import type { MergeEnd, Position, WorktreeEvent } from "./events.ts";
+
+/** A merge that gave the checkout the difference between two trees. */
+interface PastMerge {
+  readonly from: string;
+  readonly to: string;
+  /** The time of the first checkpoint that holds it. */
+  readonly recordedAt: number;
+  readonly isUndone?: boolean;
+}
 
 export interface WorktreeData {
   readonly id: string;
@@ -15,6 +25,7 @@ export interface WorktreeData {
   readonly position?: Position;
   /** The base before its merge, so that the work can still be shown. */
   readonly mergedFrom?: string;
+  readonly merges: readonly PastMerge[];
   /** Whether the recorded work differs from the base. */
   readonly hasChanges: boolean;
   /** The last launch in it that this branch knows of. If the folder has seen another since, it is another branch's. */
@@ -28,10 +39,26 @@ export interface WorktreeData {
 
 export function createWorktree(event: WorktreeEvent & { type: "worktree.created" }): WorktreeData {
   const { worktreeId: id, path, sessionId, base, store, commit, visit } = event;
-  return { id, path, sessionId, base, store, commit, visit, hasChanges: false, marked: [] };
+  return { id, path, sessionId, base, store, commit, visit, hasChanges: false, marked: [], merges: [] };
 }
 
-export function reduceWorktree(worktree: WorktreeData, event: WorktreeEvent): WorktreeData {
+/** Its merges after the files have gone back to `target`, one of `checkpoints`. */
+export function mergesAfterUndo(
+  { merges }: WorktreeData,
+  checkpoints: readonly Checkpoint[],
+  target: Checkpoint,
+): PastMerge[] {
+  const [start = target] = checkpoints;
+  const previousUndo = checkpoints.findLast(({ at, by }) => by === "undo" && at <= target.at) ?? start;
+  return merges.map((merge) => ({
+    ...merge,
+    // One that was undone stays so, unless the files are from before that undo.
+    isUndone: merge.recordedAt > target.at || (merge.isUndone && merge.recordedAt <= previousUndo.at),
+  }));
+}
+
+/** `recordedAt` is the time of the latest checkpoint. */
+export function reduceWorktree(worktree: WorktreeData, event: WorktreeEvent, recordedAt: number): WorktreeData {
   const ended = (end: MergeEnd): WorktreeData => ({ ...worktree, merge: worktree.merge && { ...worktree.merge, end } });
   switch (event.type) {
     case "worktree.created": {
@@ -56,6 +83,8 @@ export function reduceWorktree(worktree: WorktreeData, event: WorktreeEvent): Wo
         marked: files,
         markedIn: head,
         mergedFrom: undefined,
+        // The work of the others is in `head` again.
+        merges: worktree.merges.filter(({ isUndone }) => !isUndone),
       };
     }
     case "worktree.merge_requested":
@@ -70,7 +99,13 @@ export function reduceWorktree(worktree: WorktreeData, event: WorktreeEvent): Wo
       return { ...ended(event), hasChanges: false };
     case "worktree.merged": {
       const mergedFrom = worktree.store && (worktree.mergedFrom ?? worktree.base);
-      return { ...ended(event), base: event.base, head: event.base, mergedFrom, hasChanges: false, marked: [] };
+      const merges = [
+        ...worktree.merges.map((merge) => (merge.isUndone ? { ...merge, recordedAt, isUndone: false } : merge)),
+        ...(worktree.store && worktree.base !== event.base
+          ? [{ from: worktree.base, to: event.base, recordedAt }]
+          : []),
+      ];
+      return { ...ended(event), base: event.base, head: event.base, mergedFrom, merges, hasChanges: false, marked: [] };
     }
   }
 }

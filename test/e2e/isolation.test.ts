@@ -67,8 +67,9 @@ describe("whatever Git commands a child runs", () => {
 describe("a file with an uncommitted line of the user's", () => {
   const LINES = "1\n2\n3\n4\n5\n6\n";
   const EDIT = "sed -i s/6/child/ a.txt";
-  async function afterEdit(command) {
-    const world = await createRepository({ files: { "a.txt": LINES } });
+  async function afterEdit(command, { flag = "--no-skip-worktree", ...options } = {}) {
+    const world = await createRepository({ files: { "a.txt": LINES }, ...options });
+    world.git("update-index", flag, "a.txt");
     world.write({ "a.txt": LINES.replace("1", "user") });
     return { world, ...(await afterChild(world, command)) };
   }
@@ -83,11 +84,21 @@ describe("a file with an uncommitted line of the user's", () => {
     expect(world.read("a.txt")).toBe("user\n2\n3\n4\n5\nchild\n");
   });
 
-  test("goes into a branch without that line", async () => {
-    const { world, pi } = await afterEdit(EDIT);
-    await pi.prompt("/subagents merge solo --branch fix");
-    expect(world.git("show", "fix:a.txt")).toBe(LINES.replace("6", "child"));
+  test("loses that line if the child takes it out itself, though it then stashes and pops", async () => {
+    const commands = [`sed -i s/user/1/ a.txt; ${EDIT}`, "git -c user.name=C -c user.email=c@c stash", "git stash pop"];
+    const { world, merge } = await afterEdit("go", { child: steps(...commands.map((one) => bash(one)), say("done")) });
+    await merge();
+    expect(world.read("a.txt")).toBe(LINES.replace("6", "child"));
   });
+
+  test.each(["--no-skip-worktree", "--skip-worktree", "--assume-unchanged"])(
+    "goes into a branch without that line, under %s",
+    async (flag) => {
+      const { world, pi } = await afterEdit(EDIT, { flag });
+      await pi.prompt("/subagents merge solo --branch fix");
+      expect(world.git("show", "fix:a.txt")).toBe(LINES.replace("6", "child"));
+    },
+  );
 });
 
 describe("a worktree is ready to test", () => {
@@ -229,6 +240,51 @@ describe("a merge", () => {
     expect(await merge()).toMatch(/Merged 1 file.*commits that its HEAD does not reach/s);
     await pi.quit();
     expect([world.exists("b.txt"), existsSync(pathOf(pi))]).toEqual([true, true]);
+  });
+
+  test("that was undone comes back whole: after a resume, over several rounds and in a later goal", async () => {
+    const world = await createRepository({ parent: steps(say("ok")) });
+    const { pi, merge } = await afterChild(world, "echo 1 > f.txt");
+    await merge();
+    await pi.prompt("/weft undo --yes");
+    await pi.run("/subagents resume solo cat f.txt > g.txt");
+    expect(await merge()).toMatch(/Merged 2 files from solo: f.txt, g.txt/);
+    await pi.run("/subagents resume solo echo 3 > h.txt");
+    await merge();
+    await pi.prompt("/weft undo --yes start");
+    await pi.run("/goal --max-turns 1 Something else");
+    expect(await merge()).toMatch(/Merged 3 files from solo: f.txt, g.txt, h.txt/);
+    expect(world.read("g.txt")).toBe("1\n");
+  });
+
+  test("revises an ignored file that it has delivered, but never deletes it", async () => {
+    const world = await createRepository({
+      files: { ".gitignore": "out/\n" },
+      child: (request) =>
+        request.last.endsWith("report") ? call("write", { path: "out/r.md", content: "v1\n" }) : obedient(request),
+    });
+    const { pi, merge } = await afterChild(world, "report");
+    await merge();
+    await pi.run("/subagents resume solo echo v2 >> out/r.md");
+    expect(await merge()).toMatch(/Merged 1 file from solo: out\/r.md/);
+    await pi.run("/subagents resume solo rm -r out");
+    await merge();
+    expect(world.read("out/r.md")).toBe("v1\nv2\n");
+  });
+
+  test("leaves out what the child has come to ignore, and a private copy that it has moved", async () => {
+    const world = await createRepository({
+      files: { "app/i.js": "", ".gitignore": "app/keys.json\n", ".worktreeinclude": "app/keys.json\n" },
+    });
+    world.write({ "app/keys.json": "secret" });
+    world.git("branch", "fix/one");
+    const { pi, merge } = await afterChild(world, "mkdir dist; touch dist/b.js; git mv app web");
+    await pi.run("/subagents resume solo echo dist >> .gitignore");
+    expect(await pi.command("/subagents merge solo --branch fix")).toMatch(/beside the branch fix\/one/);
+    await pi.prompt("/subagents merge solo --branch moved");
+    expect(world.git("ls-tree", "-r", "--name-only", "moved")).toBe(".gitignore\n.worktreeinclude\na.txt\nweb/i.js\n");
+    expect(await merge()).toMatch(/Not merged.*dist\/b.js, web\/keys.json/);
+    expect(await merge()).toMatch(/Nothing to merge/);
   });
 
   test("as a branch, after a conflict, waits for the markers to go and has the child's commits", async () => {

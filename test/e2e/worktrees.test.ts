@@ -259,6 +259,16 @@ test.each([
     `git add -A; ${COMMIT}; git reset -q --hard HEAD~1; touch b.txt`,
     /Merged 1 file from solo: b.txt/,
   ],
+  [
+    "commits their work and reverts it",
+    `git add -A; ${COMMIT}; git -c user.name=C -c user.email=c@c revert --no-edit HEAD; touch b.txt`,
+    /Merged 1 file from solo: b.txt/,
+  ],
+  [
+    "writes a committed version over their work",
+    "git show HEAD:a.txt > a.txt; touch b.txt",
+    /Merged 1 file from solo: b.txt/,
+  ],
   ["throws their work away", "git reset -q --hard; git clean -qfd; touch b.txt", /Merged 1 file from solo: b.txt/],
 ])("the user's files survive a child that %s", async (_name, command, answer) => {
   const world = await createRepository({ files: { "a.txt": "one", "conf/app": "", ".gitignore": "*.log\n" } });
