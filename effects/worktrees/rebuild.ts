@@ -70,7 +70,9 @@ export async function rebuild(
     uncommitted: [...new Set([...uncommitted, ...earlier])].filter((file) => !isDependency(file)),
   };
   const positions = [{ commit: work.commit ?? began, branch: work.branch }, { commit: began }];
-  await fillFolder(scanners.of(path, store.name), { ...label, ...extras }, positions);
+  const delivered = new Set((await store.changes(scan.tree, base)).map((change) => change.path));
+  const absent = extras.absent.filter((file) => !delivered.has(file));
+  await fillFolder(scanners.of(path, store.name), { ...label, ...extras, absent }, positions);
 
   const visit = randomUUID();
   const changes = await store.changes(work.base, work.head);
