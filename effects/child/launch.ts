@@ -44,6 +44,7 @@ export const TIDY_UP_MS = 500;
 const PRIVATE = { mode: 0o600 };
 const NO_PROGRESS =
   "You are making no progress: no file has changed and no new call has succeeded. Once more, and you are stopped. Try something else, or report what stands in the way. To wait for something, use one command that waits.";
+const EMPTY_REPLY = "Your reply was empty. Carry on with your task, or give your report if it is done.";
 const WRAP_UP = "Your time is nearly up. Finish the step you are on, then report what is done and what is left.";
 const NOTE_REQUEST = `Begin your next message with one line, "${NOTE_PREFIX} <where you are>", and keep working.`;
 
@@ -68,9 +69,12 @@ export class ChildLaunch {
   #session: AgentSession | undefined;
   #hold: PromiseWithResolvers<void> | undefined;
   #last: AssistantMessage | undefined;
+  /** Those of the latest request, which may be a summary's, and those of `#last`. */
+  #gathered: Clues = {};
   #clues: Clues = {};
   #wrapUp: "no" | "due" | "said" = "no";
   #answered = 0;
+  #emptyReplies = 0;
   #mustMoveOn = false;
   #hasMovedOn = false;
   /** How long to hold the next request back, and what ends that early. */
@@ -236,7 +240,7 @@ export class ChildLaunch {
 
   #withClues(options: SimpleStreamOptions): SimpleStreamOptions & Relayed {
     const clues: Clues = {};
-    this.#clues = clues;
+    this.#gathered = clues;
     return { ...gatherClues(options, clues), onClues: (relayed) => Object.assign(clues, relayed) };
   }
 
@@ -265,9 +269,15 @@ export class ChildLaunch {
     if (answered) this.#answered++;
     if (answered) this.#fork?.responseBegan();
     this.#last = message;
+    this.#clues = { ...this.#gathered };
     this.#pacing.replied();
     this.#progress.spoke(message, false);
     const note = this.#report.add(message);
+    const isEmpty =
+      stopReason === "stop" && !this.#report.final && !message.content.some(({ type }) => type === "toolCall");
+    const owesReport = isEmpty && note === undefined && this.#report.approved === undefined;
+    // Counted over the whole launch, so that a call between two empty replies cannot keep it going.
+    if (owesReport && ++this.#emptyReplies <= LIMITS.malformedRetries) this.#steering.remind(EMPTY_REPLY);
     if (note === undefined) return;
     this.#tell({ kind: "noted", note: clip(note, LIMITS.noteChars) });
     if (stopReason === "stop" && !this.#report.final) this.#steering.remind("Noted. Carry on with your task.");

@@ -48,6 +48,8 @@ export function piAgent({ pi, ctx, lifetime }: Uses<"pi" | "ctx" | "lifetime">):
 /** Connects Pi's agent events to the loop. */
 export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: ParentLoop, goalTool: string): void {
   let lastResponse: AssistantMessage | undefined;
+  /** Those of the latest request, which may be a summary's or a cache refresh's, and those of `lastResponse`. */
+  let gathered: Clues = {};
   let clues: Clues = {};
   let askedModel: string | undefined;
   /** How many calls of the current response have asked to end the run. */
@@ -67,21 +69,22 @@ export function bindParent({ pi, ctx }: Uses<"pi" | "ctx">, store: Store, loop: 
   pi.on("agent_start", () => loop.runStarted());
 
   pi.on("turn_start", () => {
-    clues = {};
+    [gathered, clues] = [{}, {}];
     askedModel = currentModel(ctx);
     loop.beforeRequest();
   });
   pi.on("provider_stream_event", ({ data }) => {
-    clues.event ??= errorEventOf(data);
+    gathered.event ??= errorEventOf(data);
   });
   // Before its calls run, since one of them may wait for the threads that the outage holds back.
   pi.on("message_end", ({ message }) => {
     if (message.role === "user") loop.send({ type: "userHeard" });
+    if (message.role === "assistant") clues = { ...gathered };
     const isAnswer = message.role === "assistant" && message.stopReason !== "error" && message.stopReason !== "aborted";
     if (isAnswer && store.state.goal?.outage) store.dispatch({ type: "recoverGoal", byAnswer: true });
   });
-  pi.on("after_provider_response", ({ headers }) => {
-    clues.headers = headers;
+  pi.on("after_provider_response", ({ status, headers }) => {
+    Object.assign(gathered, { status, headers });
   });
 
   pi.on("tool_call", ({ toolName }) => {

@@ -11,6 +11,7 @@ import { statedWaitMs } from "./reset-time.ts";
 
 /** What came with a response and is missing from its error message. It is plain data, so that a relay can pass it on. */
 export interface Clues {
+  status?: number;
   headers?: Record<string, string>;
   /** The stream's error event, as JSON. */
   event?: string;
@@ -20,9 +21,35 @@ export interface Clues {
 
 /** Codex's WebSocket has no headers, and says when its limit resets only in such an event. */
 export const errorEventOf = (data: unknown): string | undefined =>
-  /^(error|response\.failed)$/.test(Object(data).type) ? clip(JSON.stringify(data), LIMITS.evidenceChars) : undefined;
+  /^(error|response\.failed)$/.test(Object(data).type) || Object(data).error
+    ? clip(JSON.stringify(data), LIMITS.evidenceChars)
+    : undefined;
 
-type Test = RegExp | ((response: AssistantMessage) => boolean);
+interface Evidence {
+  /** The message and the error event. */
+  text: string;
+  event: string;
+  status: number;
+  waitMs: number | undefined;
+}
+
+type Test = RegExp | ((response: AssistantMessage, evidence: Evidence) => boolean);
+
+/** A link's words say nothing of the error: rate limits point to billing pages. */
+const withoutLinks = (text: string): string => text.replace(/https?:\/\/[^\s"\\]+/g, "link");
+
+/** Gemini's adapter reports no status, and a stream that began with 200 may name another. */
+const WRITTEN_STATUS = /^\W*(?:\w+ ){0,3}\(?([45]\d\d)\b|"code"\W+([45]\d\d)\b/;
+
+/**
+ * The request was accepted, and its stream broke off without a stop reason. OpenAI's SDK throws at an error chunk
+ * before anybody sees its code, so only the words can tell that the request was at fault after all.
+ */
+const brokeOff: Test = ({ rawStopReason }, { text, event, status }) =>
+  status === 200 &&
+  !rawStopReason &&
+  !event &&
+  !/invalid|unsupported|not supported|context|inappropriate|moderation|flagged|safety|sensitive/i.test(text);
 
 const THROTTLED = /rate.?limit|too many requests|\b429\b|throttl|rate increased/i;
 
@@ -44,11 +71,14 @@ const FAULTS: ReadonlyArray<[Fault["kind"], Test]> = [
       /^(refusal|sensitive|safety|prohibited_content|content_filter|blocklist|spii)$/i.test(rawStopReason),
   ],
   ["other", /content.?(filter|policy)|usage polic|invalid_prompt/i],
-  ["malformed", /malformed.?(function.?call|tool)|unexpected_tool_call|tool_use_failed/i],
+  [
+    "malformed",
+    /malformed.?(function.?call|tool)|unexpected_tool_call|tool_use_failed|pars(e|ing) tool call|tool call validation/i,
+  ],
   // Money, or a plan that lacks the model. Time mends neither.
   [
     "unavailable",
-    /insufficient.?(quota|balance|credits?|funds)|credit balance|extra usage|out of budget|usage_not_included|workplace_individual|\blimit: 0\b|not available on the .* plan|credits are depleted|spending (cap|limit)|all available credits|"code"\W+(1113|1309|1311)\b|^402\b/i,
+    /insufficient.?(quota|balance|credits?|funds)|credit balance|extra usage|out of budget|budget.{0,20}exceeded|exceeded.?budget|(organization|account).{0,40}(disabled|suspended|deactivated)|usage_not_included|workplace_individual|\blimit: 0\b|not available on the .* plan|credits are depleted|spending (cap|limit)|all available credits|"code"\W+(1113|1309|1311)\b|^402\b/i,
   ],
   // A plan's allowance, which pi-ai does not retry because it takes hours.
   [
@@ -56,26 +86,41 @@ const FAULTS: ReadonlyArray<[Fault["kind"], Test]> = [
     /usage.?limit|hit your (\w+ )?limit|hour limit|"code"\W+13(08|10)\b|resource.?exhausted|quota exceeded|allowance|reached today's/i,
   ],
   ["rateLimit", (response) => isRetryableAssistantError(response) && THROTTLED.test(response.errorMessage ?? "")],
+  // It names its end, whatever it says about billing.
+  ["rateLimit", (_, { status, waitMs }) => status === 429 && waitMs !== undefined],
   ["transient", (response) => isRetryableAssistantError(response) && !REJECTED.test(response.errorMessage ?? "")],
-  ["transient", /^(408|5\d\d) status code/],
+  ["transient", (_, { status, event }) => status === 408 || status >= 498 || /"server_error"/.test(event)],
+  ["transient", /incomplete JSON segment|malformed server-sent event|insufficient_system_resource/i],
   [
     "unavailable",
     /^\W*(\w+ ){0,3}\(?40[134]\b|"code"\W+40[134]\b|^unauthorized|authentication|oauth|api.?key|credential|token.{0,20}(expired|revoked)|not configured|billing|quota|model.{0,60}(not found|not exist|not available|unavailable|not supported)|unknown model|ExpiredToken|AccessDenied|model identifier is invalid|not a valid model/i,
   ],
+  ["unavailable", (_, { status }) => status >= 401 && status <= 404],
+  ["rateLimit", (_, { status }) => status === 429],
+  ["transient", brokeOff],
 ];
 
 /** Classifies a failed response. What no row knows is `other`, which is never retried. */
 export function faultOf(
   response: AssistantMessage,
-  { headers = {}, event = "", compaction }: Clues,
+  { status = 0, headers = {}, event = "", compaction }: Clues,
   now: number,
 ): Fault {
   const ofSummary =
     compaction && faultOf({ ...response, errorMessage: compaction.replace(/^(.{0,40}? failed: )+/, "") }, {}, now);
   if (ofSummary && ofSummary.kind !== "other") return ofSummary;
   const message = response.errorMessage ?? "The provider failed without a message.";
-  const text = `${message} ${event}`;
-  const [kind = "other"] = FAULTS.find(([, test]) => (test instanceof RegExp ? test.test(text) : test(response))) ?? [];
+  const text = withoutLinks(`${message} ${event}`);
+  const [, leading, coded] = WRITTEN_STATUS.exec(text) ?? [];
+  const evidence = {
+    text,
+    event,
+    status: status >= 400 ? status : Number(leading ?? coded ?? status),
+    waitMs: statedWaitMs(text, headers, false, now),
+  };
+  const plain = { ...response, errorMessage: withoutLinks(message) };
+  const [kind = "other"] =
+    FAULTS.find(([, test]) => (test instanceof RegExp ? test.test(text) : test(plain, evidence))) ?? [];
   const passes = kind === "rateLimit" || kind === "transient";
   return { kind, message, retryAfterMs: passes ? statedWaitMs(text, headers, kind === "rateLimit", now) : undefined };
 }
@@ -84,6 +129,7 @@ export function faultOf(
 export const gatherClues = (options: SimpleStreamOptions, clues: Clues): SimpleStreamOptions => ({
   ...options,
   onResponse(response, model) {
+    clues.status = response.status;
     clues.headers = response.headers;
     return options.onResponse?.(response, model);
   },

@@ -108,6 +108,21 @@ describe("errors", () => {
     expect((await pi.event("thread.completed")).report.text).toBe("Followed.");
   });
 
+  test("a server error that only its status gives away is retried: a thread then falls back, and a goal waits", async () => {
+    const world = await createWorld({
+      settings: { transport: "sse", retry: { maxRetries: 1, baseDelayMs: 1 } },
+      weft: { threads: { fallbackModels: ["spare/backup"] } },
+      parent: ({ step }) => (step === 0 ? spawn({ task: "a" }) : fail(522, "Sorry!")),
+      child: ({ model }) => (model === "backup" ? say("Moved.") : fail(522, "Sorry!")),
+    });
+    useRealProviders(world, world.model.url);
+    const pi = world.start({ args: ["--model", REAL_MODELS.codex] });
+    await pi.prompt("/goal go");
+    expect((await pi.event("goal.backed_off")).fault).toBe("transient");
+    expect((await pi.event("thread.completed")).report.text).toBe("Moved.");
+    expect(pi.events("thread.backed_off")).toMatchObject([{ fault: "transient" }]);
+  });
+
   test("a switch of model during a request leaves that request's limit behind, and a held thread takes its fallback", async () => {
     const limit = fail(429, "usage limit", { "retry-after": "7200" });
     const asked = gate();

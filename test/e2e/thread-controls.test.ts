@@ -301,6 +301,7 @@ describe("reports", () => {
     const replies = [
       fail(503, "overloaded"),
       { ...call("read", { path: "missing" }), text: findings },
+      say(" "),
       say("That is all."),
     ];
     const world = await createWorld({ child: () => replies.shift() });

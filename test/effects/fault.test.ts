@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { faultOf } from "../../effects/providers/fault.ts";
+import { errorEventOf, faultOf } from "../../effects/providers/fault.ts";
 
 const NOW = Date.parse("2027-01-02T12:00:00Z");
 const [MINUTE, HOUR] = [60_000, 3_600_000];
@@ -68,6 +68,23 @@ test.each([
     limit(undefined),
     { compaction: "Context overflow recovery failed: Summarization failed: 429 rate limit" },
   ],
+  ["429: Rate limit reached (TPM). Try again in 6.75s. See https://console.groq.com/settings/billing", limit(6750)],
+  ["Rate limit reached. Add a payment method at https://platform.openai.com/account/billing.", limit(undefined)],
+  ["429: Slow down, or set up billing.", limit(7000), { headers: { "retry-after": "7" } }],
+  ["Slow down.", limit(undefined), { status: 429 }],
+  ["Bad gateway", { kind: "transient" }, { status: 502 }],
+  ["Provider disconnected unexpectedly", { kind: "transient" }, { status: 200 }],
+  ...[502, "server_error"].map((code) => [
+    "Sorry!",
+    { kind: "transient" },
+    { event: errorEventOf({ error: { code } }) },
+  ]),
+  ["No such field.", { kind: "other" }, { status: 200, event: errorEventOf({ error: { code: "bad_field" } }) }],
+  ["Output data may contain inappropriate content.", { kind: "other" }, { status: 200 }],
+  ["Provider finish_reason: odd", { kind: "other" }, { status: 200 }, "odd"],
+  ["Failed to parse tool call arguments as JSON", { kind: "malformed" }, { status: 200 }],
+  ["Tool call validation failed: attempted to call tool 'search'", { kind: "malformed" }, { status: 200 }],
+  ["Who are you?", { kind: "unavailable" }, { status: 401 }],
   ["Throttling error: Too many tokens, please wait before trying again.", limit(undefined)],
   ...[
     anthropic(529, "overloaded_error", "Overloaded"),
@@ -75,6 +92,12 @@ test.each([
     "529 status code (no body)",
     "connect ECONNREFUSED",
     "WebSocket closed 1006",
+    "522 error code: 522",
+    '498: {"message":"Flex tier capacity exceeded."}',
+    '{"error":{"code":499,"message":"The operation was cancelled."}}',
+    "Incomplete JSON segment at the end",
+    "Error reading response: malformed server-sent event JSON.",
+    "Provider finish_reason: insufficient_system_resource",
   ].map((text) => [text, { kind: "transient", retryAfterMs: undefined }]),
   ["Provider stopped with: MALFORMED_FUNCTION_CALL", { kind: "malformed" }],
   ...[
@@ -83,6 +106,10 @@ test.each([
     anthropic(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
     anthropic(429, "rate_limit_error", "Extra usage is required for long context requests."),
     "429 insufficient_quota",
+    "429: You exceeded your current quota, please check your plan and billing details.",
+    "400: Budget has been exceeded! Current cost: 10.2, Max budget: 10.0",
+    "429: Budget has been exceeded! Current cost: 10.2, Max budget: 10.0",
+    "400: This organization has been disabled.",
     "402 Insufficient credits",
     "401 Provider returned error: invalid x-api-key",
     gemini("Your prepayment credits are depleted.", "9s"),
