@@ -64,3 +64,17 @@ export function translateTools(names: readonly string[]): { tools: string[]; rem
 }
 
 export const isMcp = (tool: string): boolean => tool.startsWith("mcp__");
+
+/** Pi writes `_` for every other sign in the name of an MCP server or tool. */
+const plain = (name: string): string => name.replace(/\W/g, "_");
+
+/** The tools that a name in a list stands for. `*` is any text, and `mcp__docs` is all of a server's tools. */
+export function toolsNamed(written: string, known: readonly string[]): string[] {
+  if (!isMcp(written) && known.includes(written)) return [written];
+  const glob = written
+    .split(/\.?\*+/)
+    .map(plain)
+    .join(".*");
+  const pattern = new RegExp(`^${glob}${isMcp(written) ? "(__.+)?" : ""}$`, "i");
+  return /\w/.test(written) ? known.filter((name) => pattern.test(plain(name))) : [];
+}

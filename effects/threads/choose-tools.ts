@@ -8,6 +8,7 @@ import {
   isReadOnly,
   READER_TOOLS,
   SHELL_TOOLS,
+  toolsNamed,
   translateTools,
   WEB_TOOLS,
 } from "../roles/tool-names.ts";
@@ -27,7 +28,11 @@ export async function mcpReady({ pi }: Uses<"pi">, tools: readonly string[]): Pr
       sleep(MCP_CONNECT_MS, undefined, { ref: false }),
     ]);
   const isThere = (tool: string): boolean =>
-    !isMcp(tool) || pi.getAllTools().some(({ name }) => name.startsWith(tool.replace(/\*$/, "")));
+    !isMcp(tool) ||
+    toolsNamed(
+      tool,
+      pi.getAllTools().map(({ name }) => name),
+    ).length > 0;
   for (let waitedMs = 0; !pending && waitedMs < MCP_CONNECT_MS && !tools.every(isThere); waitedMs += MCP_POLL_MS)
     await sleep(MCP_POLL_MS);
 }
@@ -50,13 +55,10 @@ export function toolSupply({ pi, settings }: Uses<"pi" | "settings">): {
   };
 }
 
-/** `mcp__docs` and `mcp__docs__*` stand for all of a server's tools. */
+/** A name that stands for no tool is kept, so that it can be reported. */
 function expand(tool: string, known: readonly string[]): string[] {
-  const prefix = `${tool.replace(/(__)?\*$/, "")}__`;
-  const all = isMcp(tool) ? known.filter((name) => name.startsWith(prefix)) : [];
-  return all.length > 0
-    ? all
-    : [known.find((name) => name === tool) ?? known.find((name) => name.toLowerCase() === tool.toLowerCase()) ?? tool];
+  const all = toolsNamed(tool, known);
+  return all.length > 0 ? all : [tool];
 }
 
 function toolsOfRole(role: Role, known: readonly string[]): string[] {

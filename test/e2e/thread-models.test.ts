@@ -149,7 +149,7 @@ describe("tools from elsewhere", () => {
     const world = await createWorld({
       agentFiles: {
         "mcp.json": { mcpServers: { "loud-one": server("used.log"), idle: server("idle.log") } },
-        "agents/crier.md": "---\ntools: read, mcp__loud_one__shout\n---\nShout.",
+        "agents/crier.md": "---\ntools: read, mcp__loud-one\ndisallowedTools: mcp__*__whis*\n---\nShout.",
       },
       child: steps(call("mcp__loud_one__shout", { text: "hear ye" }), ({ last }) => say(last)),
     });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parseRole } from "../../effects/roles/parse-role.ts";
+import { toolsNamed } from "../../effects/roles/tool-names.ts";
 
 const withKeys = (keys) => parseRole("file", `---\n${keys}\n---\nThe prompt.\n`);
 const readAndGrep = { tools: ["read", "grep"] };
@@ -82,3 +83,19 @@ describe("role files as people write them", () => {
     expect(parseRole("open", "---\ntools: read\n").broken).toMatch(/no closing/);
   });
 });
+
+const [SEARCH, DELETE, DROP] = ["mcp__docs__search", "mcp__docs__delete_page", "mcp__my_db__drop_table"];
+
+test.each([
+  ["mcp__docs", [SEARCH, DELETE]],
+  ["mcp__docs__*", [SEARCH, DELETE]],
+  ["mcp__docs__delete*", [DELETE]],
+  ["mcp__*__delete_page", [DELETE]],
+  ["mcp__my-db__drop-table", [DROP]],
+  ["mcp__my-db__.*", [DROP]],
+  ["mcp__doc", []],
+  ["Web_*", ["web_search"]],
+  ["*", []],
+])("in a list, %s stands for %j", (written, tools) =>
+  expect(toolsNamed(written, ["web_search", SEARCH, DELETE, DROP])).toEqual(tools),
+);
