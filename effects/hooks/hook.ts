@@ -31,11 +31,15 @@ export interface Hooks {
 /** Well under the 32,767 characters that Windows allows one variable, and the 128 KiB of Linux. */
 const PAYLOAD_VARIABLE_CHARS = 16_000;
 
-const matchingHooks = (list: readonly Hook[], event: HookEvent, tool: string): Hook[] =>
+/** Pi writes `_` for a hyphen in an MCP name, and `mcp__*__drop` means any server. */
+const asRegExp = (matcher: string): RegExp =>
+  new RegExp(matcher.replace(/(\[[^\]]*\])|\\?-/g, (_, set?: string) => set ?? "[-_]").replaceAll("__*", "__.*"), "i");
+
+export const matchingHooks = (list: readonly Hook[], event: HookEvent, tool: string): Hook[] =>
   list.filter(
     (hook) =>
       hook.event === event &&
-      (!hook.matcher || !tool || namesOf(tool).some((name) => new RegExp(hook.matcher ?? "", "i").test(name))),
+      (!hook.matcher || !tool || namesOf(tool).some((name) => asRegExp(hook.matcher ?? "").test(name))),
   );
 
 /** Shortens long strings, so that a hook still finds each field; failing that, says that the payload is on stdin. */

@@ -4,7 +4,8 @@ import { HOOK_EVENTS, type Hook, type HookEvent } from "./hook.ts";
 import type { HookFile } from "./hook-file.ts";
 
 /** An unknown event with such a name may be a misspelt `tool_call`. */
-const MAY_BE_GUARD = /^(?!post|after).*(tool|call|pre|before|guard|bash|shell|exec|permission)/;
+const MAY_BE_GUARD =
+  /^(?!post|after).*(tool|call|pre|before|guard|bash|shell|exec|permission)|^(hooks?|matcher|command)$/;
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -17,9 +18,23 @@ function fieldsOf(value: unknown, what: string): Map<string, unknown> {
   return new Map(Object.entries(value).map(([key, inner]) => [key.toLowerCase(), inner]));
 }
 
-/** A list of names, or Claude Code's `Bash(git push:*)`, would match nothing as a regular expression. */
-const asPattern = (matcher: string): string =>
-  matcher.replace(/\b(bash|read|edit|write)\((?![\w|]+\))[^)]*\)/gi, "$1").replace(/\s*,\s*(?![\d}])|\s*\|\s*/g, "|");
+/** A list of names, `/bash/`, or Claude Code's `Bash(git push:*)`, would match nothing as a regular expression. */
+function asPattern(matcher: string): string {
+  const pattern = matcher
+    .trim()
+    .replace(/^\/(.+)\/[a-z]*$/, "$1")
+    .replace(/\b(bash|read|edit|write)\((?![_|?]|[\w|]+\)\?)[^)]*\)/gi, "$1")
+    .replace(/\s*,\s*(?![\d}])|\s*\|\s*/g, "|");
+  if (/[\s/]/.test(pattern)) throw new Error("its matcher must match a tool's name, which has no space or slash");
+  return pattern;
+}
+
+/** Whether a key beside "hooks" was meant as a hook, unlike `version` or `description`. */
+const isStray = ([name, value]: [string, unknown]): boolean =>
+  name !== "hooks" &&
+  (eventNamed(name) !== undefined ||
+    /"command":/i.test(JSON.stringify({ [name]: value })) ||
+    (MAY_BE_GUARD.test(name) && (typeof value === "object" || name.includes("tool"))));
 
 function parseHook(event: HookEvent, written: unknown): Hook[] {
   const fields = fieldsOf(written, "a hook");
@@ -64,7 +79,7 @@ export function parseHooks({ path, content, problem }: HookFile): {
     attempt("", true, () => {
       const top = fieldsOf(JSON.parse(json), "the file");
       const given = top.get("hooks");
-      const strays = [...top].filter(([name]) => eventNamed(name));
+      const strays = [...top].filter(isStray);
       const events = [...(Object(given).length === 0 ? [] : fieldsOf(given ?? {}, '"hooks"')), ...strays].filter(
         ([name]) => !/^(\/\/|[#$_])/.test(name),
       );
