@@ -5,8 +5,15 @@ import type { Store } from "../log/store.ts";
 import { modelKey } from "../pi/models.ts";
 import { checkModel } from "../providers/check-model.ts";
 import { checkPriced } from "../providers/prices.ts";
-import type { Uses } from "../session/session.ts";
+import { oncePerSession, type Uses } from "../session/session.ts";
+import { readPiSettings } from "../settings/pi-settings.ts";
 import { checkAllowed } from "../threads/choose-model.ts";
+
+/** A file that cannot be read may hold limits. */
+const brokenLimits = oncePerSession(({ ctx, settings }: Uses<"ctx" | "settings">) => [
+  ...settings.brokenLimits,
+  ...readPiSettings({ ctx }).unreadable,
+]);
 
 /** What must hold before a goal may make a request. */
 export function checkGoalCanRun(
@@ -14,11 +21,9 @@ export function checkGoalCanRun(
   goalTool: string,
   options: GoalOptions,
 ): Refusal | undefined {
-  if (settings.brokenLimits.length > 0)
-    return new Refusal(
-      "bad_settings",
-      `${settings.brokenLimits.join(" ")} No goal runs until that is fixed and Pi is reloaded.`,
-    );
+  const broken = brokenLimits({ ctx, settings });
+  if (broken.length > 0)
+    return new Refusal("bad_settings", `${broken.join(" ")} No goal runs until that is fixed and Pi is reloaded.`);
   if (!ctx.sessionManager.getSessionFile())
     return new Refusal("unsaved_session", "A goal needs a saved session. Start Pi without --no-session.");
   if (!pi.getAllTools().some(({ name }) => name === goalTool)) {

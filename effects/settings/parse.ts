@@ -47,7 +47,16 @@ const readerOf = (kind: Kind): Reader =>
 const restricts = (node: Setting | Group): boolean =>
   isSetting(node) ? node.restricts === true : Object.values(node).some(restricts);
 
-const MISSPELT_RESTRICTION = /^(allowed|max.?(cost|tokens?)$|disable|(default.?)?tools?$)/i;
+/** These are tried on whole paths, so that a dotted or a misplaced key counts too. */
+const MISSPELT_RESTRICTION =
+  /\.(allowed[^.]*|max.?(cost|tokens?)|disable[^.]*|(default.?)?tools?|delegation)$|\.threads?\.(limit|budget)|\.roles?\..+\.[^.]*(tools?|enable|exclude|allow|deny|read.?only|write|access|permission|sandbox)/i;
+const GOAL_LIMIT = /^weft\.(goals?\.(limit|max|budget)|limit|budget|max.?(cost|token|turn|time))/i;
+
+/** The path of a key, and those of all the keys in its value. */
+const pathsOf = (path: string, value: unknown): string[] => [
+  path,
+  ...Object.entries(isObject(value) ? value : {}).flatMap(([key, inner]) => pathsOf(`${path}.${key}`, inner)),
+];
 
 /** Lays what the user wrote over the defaults, key by key, so that one mistake costs one key. */
 export function parseSettings(written: unknown): Settings {
@@ -55,16 +64,16 @@ export function parseSettings(written: unknown): Settings {
   const brokenRestrictions: string[] = [];
 
   const brokenLimits: string[] = [];
-  function complain(path: string, problem: string, isRestriction: boolean): void {
+  function complain(paths: string[], problem: string, isRestriction: boolean): void {
     problems.push(problem);
-    if (/^weft\.goals?\.(limit|max)/i.test(path)) brokenLimits.push(problem);
+    if (paths.some((path) => GOAL_LIMIT.test(path))) brokenLimits.push(problem);
     if (isRestriction) brokenRestrictions.push(problem);
   }
 
   function read(node: Setting | Group, value: unknown, path: string): unknown {
     const reject = (expected: string): unknown => {
       complain(
-        path,
+        [path],
         `Setting ${path} must be ${expected}, not ${JSON.stringify(value).slice(0, 80)}.`,
         restricts(node),
       );
@@ -83,7 +92,12 @@ export function parseSettings(written: unknown): Settings {
       if (accepted !== undefined) merged.set(key, accepted);
       if (innerNode) continue;
       const problem = `Unknown setting ${path}.${spelling}. Known here: ${Object.keys(node).join(", ")}.`;
-      complain(`${path}.${spelling}`, problem, MISSPELT_RESTRICTION.test(spelling));
+      const paths = pathsOf(`${path}.${spelling}`, inner);
+      complain(
+        paths,
+        problem,
+        paths.some((one) => MISSPELT_RESTRICTION.test(one)),
+      );
     }
     return Object.fromEntries(merged);
   }

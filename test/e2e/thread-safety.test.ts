@@ -304,6 +304,7 @@ describe("roles and settings", () => {
     const pi = world.start({ args: ["--model", "scripted/main"] });
     expect(await pi.command("/weft doctor")).toMatch(/✗ The global settings.json is unreadable/);
     expect((await pi.json("/subagents", "spawn scout go")).code).toBe("bad_settings");
+    expect((await pi.json("/goal", "go")).code).toBe("bad_settings");
   });
 
   test("a project role needs a real yes, which holds for that content only", async () => {

@@ -28,6 +28,16 @@ test.each([
   { threads: { maxCost: "5" } },
   { threads: { roles: { worker: { tools: "read" } } } },
   { threads: { allowedModel: ["x"] } },
+  { "threads.allowedModels": ["x"] },
+  { thread: { allowedModels: ["x"] } },
+  ...[{ excludeTools: ["bash"] }, { readonly: true }, { enabled: false }].map((worker) => ({
+    threads: { roles: { worker } },
+  })),
   { threads: [] },
   "on",
 ])("%j is a broken restriction", (written) => expect(parse(written).brokenRestrictions).toHaveLength(1));
+
+test.each([{ goal: { limits: { cost: "5" } } }, { limits: { cost: 5 } }, { goals: { limits: { cost: 5 } } }])(
+  "%j is a broken limit",
+  (written) => expect(parse(written).brokenLimits).toHaveLength(1),
+);
