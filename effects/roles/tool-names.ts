@@ -78,3 +78,9 @@ export function toolsNamed(written: string, known: readonly string[]): string[] 
   const pattern = new RegExp(`^${glob}${isMcp(written) ? "(__.+)?" : ""}$`, "i");
   return /\w/.test(written) ? known.filter((name) => pattern.test(plain(name))) : [];
 }
+
+const HASHED_STEM_CHARS = 55;
+
+/** Pi cuts a long or ambiguous MCP name and adds a hash. Several tools may fit, so this is only for taking tools away. */
+export const hashedTools = (written: string, known: readonly string[]): string[] =>
+  known.filter((name) => /^(mcp__.*)_[\da-f]{8}$/.exec(name)?.[1] === plain(written).slice(0, HASHED_STEM_CHARS));

@@ -4,6 +4,7 @@ import { clip, nameList } from "../../reducers/text.ts";
 import type { Role } from "../roles/discover.ts";
 import {
   BUILT_IN_TOOLS,
+  hashedTools,
   isMcp,
   isReadOnly,
   READER_TOOLS,
@@ -85,7 +86,9 @@ export function chooseTools(
       .filter((tool) => !absent.includes(tool))
       .flatMap(resolve);
   const wanted = offered && !requested ? offered : asked.tools.flatMap(resolve);
-  const excluded = role?.excludedTools.flatMap((tool) => (tool === "bash" ? SHELL_TOOLS : expand(tool, known)));
+  const excluded = role?.excludedTools.flatMap((tool) =>
+    tool === "bash" ? SHELL_TOOLS : [...expand(tool, known), ...hashedTools(tool, known)],
+  );
   const isWithheld = (tool: string): boolean =>
     role !== undefined &&
     ((role.readOnly && !isReadOnly(tool)) ||

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parseRole } from "../../effects/roles/parse-role.ts";
-import { toolsNamed } from "../../effects/roles/tool-names.ts";
+import { hashedTools, toolsNamed } from "../../effects/roles/tool-names.ts";
 
 const withKeys = (keys) => parseRole("file", `---\n${keys}\n---\nThe prompt.\n`);
 const readAndGrep = { tools: ["read", "grep"] };
@@ -99,3 +99,9 @@ test.each([
 ])("in a list, %s stands for %j", (written, tools) =>
   expect(toolsNamed(written, ["web_search", SEARCH, DELETE, DROP])).toEqual(tools),
 );
+
+test("an MCP name that Pi has cut and hashed is still found", () => {
+  const long = `${DELETE}${"_and_more".repeat(5)}`;
+  const hashed = `${long.slice(0, 55)}_0123abcd`;
+  expect(hashedTools(long, [DELETE, hashed])).toEqual([hashed]);
+});
