@@ -220,6 +220,7 @@ export class ChildLaunch {
     });
     // An extension may hold its tools back until they are asked for.
     if (launch.extensions.length > 0) session.setActiveToolsByName(launch.tools);
+    await this.#worktree?.checkShell(session, launch.cwd, this.gate.stopped);
     this.#steering.open(session, readSteerIds);
     if (!this.gate.closedBecause) await session.prompt(hasTask ? GO_ON : launch.task, { expandPromptTemplates: false });
   }

@@ -1,13 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { contentText } from "@earendil-works/pi-ai";
+import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import { nameList } from "../../reducers/text.ts";
 import { gitPath, isListed } from "../files/paths.ts";
+import { unlessAborted } from "../os/batches.ts";
 import { FILE_TIME_LAG_MS, MAX_DELAY_MS } from "../os/clock.ts";
 import { isInside } from "../os/paths.ts";
 import type { ShellSettings } from "../os/shell.ts";
 import { runShell } from "../os/shell.ts";
 import { messageOf } from "../os/text.ts";
 import { makeCopies } from "../worktrees/copies.ts";
-import { addNotes, readNotes } from "../worktrees/label.ts";
+import { addNotes, notesFile, readNotes } from "../worktrees/label.ts";
 import { DiscardWatch } from "./discard-watch.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Launch } from "./protocol.ts";
@@ -60,6 +63,23 @@ export class ChildWorktree {
     if (failure) throw new Error(`threads.worktreeSetup ${failure}. ${output.slice(-1500)}`);
     addNotes(root, { setUp: { since, until: Date.now() + 1 } });
     await sleep(FILE_TIME_LAG_MS);
+  }
+
+  /** An extension may have put the shell elsewhere, as Pi's `ssh` example does, where the child would change the project itself. */
+  async checkShell(session: AgentSession, cwd: string, signal: AbortSignal): Promise<void> {
+    const isReplaced = session
+      .getAllTools()
+      .some(({ name, sourceInfo }) => name === "bash" && sourceInfo.source !== "builtin");
+    const shell = isReplaced ? session.agent.state.tools.find(({ name }) => name === "bash") : undefined;
+    const command = `test -e ${gitPath(cwd, notesFile(this.#root))} || echo elsewhere`;
+    const answer = await unlessAborted(
+      Promise.resolve(shell?.execute("worktree", { command }, signal).catch(() => undefined)),
+      signal,
+    );
+    if (answer && /^elsewhere$/m.test(contentText(answer.content)))
+      throw new Error(
+        "An extension runs the shell outside this worktree, so it would isolate nothing. Spawn the thread without isolation.",
+      );
   }
 
   /** Waits for the copies, unless the call is about one file that is not among them. */

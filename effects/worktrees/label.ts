@@ -56,7 +56,7 @@ export const labelFile = (path: string): string => `${path}.json`;
 export const readLabel = (path: string): Label | undefined => read(labelFile(path));
 export const relabel = (path: string, fields: Partial<Label>): void => update(labelFile(path), fields);
 
-const notesFile = (path: string): string => join(path, ".git", "weft-notes.json");
+export const notesFile = (path: string): string => join(path, ".git", "weft-notes.json");
 export const readNotes = (path: string): Notes => read(notesFile(path)) ?? {};
 export const addNotes = (path: string, fields: Notes): void => update(notesFile(path), fields);
 

@@ -58,8 +58,9 @@ describe.each([
     expect(["keep/a", ".env", "b", "c"].map(world.exists)).toEqual([true, false, false, false]);
   });
 
-  test("under --ssh a worker's shell is remote too, and it has MCP tools", async () => {
+  test("under --ssh a worker's shell is remote too, so it gets no worktree, and it has MCP tools", async () => {
     const world = await createWorld({
+      git: true,
       files: { "../bin/ssh": '#!/bin/sh\nexec sh -c "$2"', "../remote/a": "" },
       agentFiles: {
         "mcp.json": {
@@ -68,6 +69,7 @@ describe.each([
             docs: { command: process.execPath, args: [fixture("mcp-server.ts"), "../mcp.log"] },
           },
         },
+        ...SOLO,
         "agents/both.md": "---\ntools: bash, mcp__docs\n---\n",
       },
       child: obedient,
@@ -78,6 +80,11 @@ describe.each([
     const { text, cause } = await reportOf(pi, "pwd", "both");
     expect(cause ?? text).toBe(`${world.home}/remote`);
     expect(world.model.childRequests()[0].tools).toContainEqual(expect.stringMatching(/^mcp__docs__/));
+    expect((await reportOf(pi, "rm a", "solo")).cause).toMatch(/outside this worktree/);
+    expect(world.exists("../remote/a")).toBe(true);
+    await pi.quit();
+    const local = world.start({ cli: cli(), also: [example("ssh.ts")] });
+    expect((await reportOf(local, "touch b", "solo")).files).toEqual(["b"]);
   });
 });
 
