@@ -9,12 +9,12 @@ const anywhere = (globs: string, nocase = true): ((path: string) => boolean) =>
   );
 
 const inTestFolder = anywhere(
-  "{test,tests,spec,specs,e2e,cypress,fixture,fixtures,snapshots,golden,testdata,test-data,test_data,__tests__,__mocks__,__snapshots__,__fixtures__}/**",
+  "{test,tests,spec,specs,e2e,cypress,fixture,fixtures,snapshots,golden,testdata,test-data,test_data,__tests__,__mocks__,__snapshots__,__fixtures__}/** *[._-]{,unit,integration}tests/**",
 );
 const hasTestName = anywhere(
-  "*.{test,tests,spec,cy,e2e,fixture,fixtures}.{?(c|m)[jt]s?(x),py,sh} *_{test,tests}.* *_spec.{rb,js,lua} *-{test,spec}.?(c|m)js test[_-]*.* {test,tests}.* *.{snap,golden,expected,bats,feature,ambr}",
+  "*.{test,tests,test-d,spec,cy,e2e,fixture,fixtures}.{?(c|m)[jt]s?(x),py,sh} *_{test,tests}.* *_spec.{rb,js,lua} *-{test,spec}.?(c|m)js test[_-]*.* {test,tests}.* *.{snap,golden,expected,bats,feature,ambr}",
 );
-const isTestClass = anywhere("*{Test,Tests,Spec,IT}.{java,kt,scala,groovy,cs,swift,php}", false);
+const isTestClass = anywhere("*{Test,Tests,Spec,IT}.{java,kt,scala,groovy,cs,csproj,swift,php}", false);
 const isProse = anywhere("{spec,specs}/**/*.md {README,NOTES}.md test[_-]plan.md __pycache__/**");
 
 export const isTestFile = (path: string): boolean =>
@@ -37,10 +37,15 @@ const CONFIG_OF = Object.entries({
   rake: "Rakefile",
   "vitest|vite": "vite.config.*",
   jest: "babel.config.* .babelrc*",
-  "tsc|vue-tsc": "{tsconfig,jsconfig}*.json",
-  eslint: "eslint.config.* .eslintrc* .eslintignore",
+  "tsc|vue-tsc|ng": "{tsconfig,jsconfig}*.json",
+  ng: "angular.json",
+  "eslint|next": "eslint.config.* .eslintrc* .eslintignore",
   biome: "biome.json{,c}",
   "mypy|pyright|ruff|flake8": "{,.}mypy.ini pyrightconfig.json {,.}ruff.toml .flake8",
+  pylint: "{,.}pylintrc",
+  rubocop: ".rubocop*.yml",
+  "pre-commit": ".pre-commit-config.yaml",
+  hatch: "hatch.toml",
   "golangci-lint": ".golangci.*",
   "mvnw?": "pom.xml",
   "gradlew?": "{build,settings}.gradle{,.kts}",
@@ -105,9 +110,12 @@ function rustTests(source: string): string[] {
   return items;
 }
 
-const pythonSections = sectionsLike(/^\[(tool[.:])?(pytest|coverage|tox|mypy|pyright|ruff|flake8|poe|pdm\.scripts)/);
+const pythonSections = sectionsLike(
+  /^\[(tool[.:])?(pytest|coverage|tox|mypy|pyright|ruff|flake8|pylint|poe|pdm\.scripts|hatch\.envs\..*scripts)/,
+);
 const PARTS: Record<string, (text: string) => string[]> = {
   "package.json": manifestPart,
+  "composer.json": manifestPart,
   "pyproject.toml": pythonSections,
   "setup.cfg": pythonSections,
   "Cargo.toml": sectionsLike(

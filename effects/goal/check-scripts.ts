@@ -1,7 +1,7 @@
 // Follows a check's command to the scripts that it runs, through package scripts, Make and shell scripts.
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { parse } from "shell-quote";
+import { commandsOf } from "./shell-commands.ts";
 
 /** The files at the goal's start, by their paths from the checkout's root. */
 interface Tree {
@@ -26,31 +26,23 @@ const INTERPRETER = /^(node|tsx|ts-node|deno|bun|python[\d.]*|py|ruby|perl|php|l
 /** These run every file that they are given. */
 const TEST_RUNNER = /^(pytest|mocha|jest|vitest|ava|tap|tape|bats|rspec|prove|phpunit|unittest)$/;
 const TASK_RUNNER = /^(npm|pnpm|yarn|bun|run-[sp]|npm-run-all|concurrently|turbo|nx|lerna)$/;
+/** These are told what to check by the file that `--config` names. */
+const CHECKER =
+  /^(eslint|stylelint|playwright|cypress|jest|vitest|pytest|phpunit|rubocop|pylint|mypy|ruff|flake8|golangci-lint|pre-commit)$/;
+/** What follows these is text or files, even if it looks like a command. */
+const RUNS_NOTHING =
+  /^(echo|printf|test|\[+|[ef]?grep|rg|git|which|type|cat|cp|mv|rm|ln|chmod|shellcheck|shfmt|for|case)$/;
 const IN_WORKSPACES = /^(-r|-ws?|--recursive|--workspaces?|--filter|-F|workspaces?|turbo|nx|lerna)(=|$)/;
 const ONLY_READS = /^(--check|-n|py_compile|compileall|build|vet|fmt|lint|check)$/;
 const OWN_FOLDER = /\$\(dirname "?\$\{?(0|BASH_SOURCE)[^)]*\)/g;
 
-/** The simple commands of a script, each as its words. */
-function commandsOf(script: string): string[][] {
-  return script
-    .replace(/\\\r?\n/g, " ")
-    .split(/\r?\n/)
-    .flatMap((line) => {
-      const commands: string[][] = [[]];
-      let isRedirected = false;
-      for (const token of parse(line.replace(/\$\{[^}]*\}?/g, ""), (name) => (name === "PWD" ? "." : ""))) {
-        const op = typeof token === "object" && "op" in token ? token.op : undefined;
-        const word = typeof token === "string" ? token : "pattern" in token ? token.pattern : undefined;
-        if (word !== undefined && !isRedirected) commands.at(-1)?.push(word);
-        isRedirected = !!op && /[<>]/.test(op);
-        if (op && op !== "glob" && !isRedirected) commands.push([]);
-      }
-      return commands;
-    });
-}
-
 const optionValue = (args: readonly string[], option: RegExp): string | undefined =>
-  args.find((_arg, index) => option.test(args[index - 1] ?? ""));
+  args
+    .flatMap((arg) => /^(--[\w-]+)=(.*)/s.exec(arg)?.slice(1) ?? [arg])
+    .find((_word, index, words) => option.test(words[index - 1] ?? ""));
+
+const runsOthers = (name: string): boolean =>
+  [SHELL, INTERPRETER, TEST_RUNNER, TASK_RUNNER, /^(g?make|just)$/].some((kind) => kind.test(name));
 
 /** The recipes that these goals need. Variables are filled in as far as they are plain. */
 function recipesOf(makefile: string, goals: readonly string[]): string {
@@ -106,7 +98,7 @@ export async function scriptsRunBy(command: string, start: string, tree: Tree): 
       for (const index of /^-[^=]*$/.test(words[first - 1] ?? "") ? [first, first + 1] : [first]) {
         const [program, ...args] = words.slice(index);
         for (const folder of [...folders].slice(-8)) {
-          if (program === "cd") folders.add(posix.join(folder, args[0] ?? "."));
+          if (program === "cd" || program === "pushd") folders.add(posix.join(folder, args[0] ?? "."));
           else if (program) await call(program, args, folder);
         }
       }
@@ -118,10 +110,20 @@ export async function scriptsRunBy(command: string, start: string, tree: Tree): 
     for (const path of /[*?]/.test(name) ? matching(written) : [written]) {
       const text = await read(path);
       if (text === undefined) continue;
+      const isNew = !files.has(path);
       files.add(path);
+      // A link's text is the path of its target.
+      if (isNew && /^[\w./-]+$/.test(text))
+        await runFile(posix.join(posix.dirname(posix.relative(`/${cwd}`, `/${path}`)), text), cwd, isShell);
       if (isShell || /^#!.*sh\b/.test(text) || path.endsWith(".sh"))
         await follow(text.replace(OWN_FOLDER, "."), cwd, posix.dirname(path));
     }
+  }
+
+  /** A package manager looks upwards from where it is started. */
+  function manifestFor(folder: string): string {
+    const path = posix.join(folder, "package.json");
+    return known.has(path) || posix.dirname(folder) === folder ? path : manifestFor(posix.dirname(folder));
   }
 
   async function runPackageScripts(words: readonly string[], cwd: string): Promise<void> {
@@ -129,9 +131,7 @@ export async function scriptsRunBy(command: string, start: string, tree: Tree): 
     const own = posix.join(cwd, optionValue(args, /^(--prefix|--cwd|--dir|-C)$/) ?? ".");
     const names = args.map((arg) => (arg === "t" ? "test" : arg.replace(/^npm:/, ""))).filter(Boolean);
     const isNamed = picomatch(names.flatMap((name) => [`pre${name}`, name, `post${name}`]));
-    const manifests = words.some((word) => IN_WORKSPACES.test(word))
-      ? matching("**/package.json")
-      : [posix.join(own, "package.json")];
+    const manifests = words.some((word) => IN_WORKSPACES.test(word)) ? matching("**/package.json") : [manifestFor(own)];
     for (const manifest of manifests) {
       const text = (await read(manifest))?.replace(/^\uFEFF/, "") ?? "{}";
       const scripts: object = await Promise.resolve()
@@ -162,21 +162,41 @@ export async function scriptsRunBy(command: string, start: string, tree: Tree): 
 
   async function runInterpreter(name: string, args: readonly string[], cwd: string): Promise<void> {
     const isShell = SHELL.test(name);
-    const inline = optionValue(args, isShell ? /^-\w*c$/ : /^(-[cep]|--eval)$/);
-    if (inline !== undefined) return isShell ? follow(inline, cwd) : undefined;
-    const module = isShell ? undefined : optionValue(args, /^-m$/);
-    if (module) {
-      for (const end of [".py", "/__main__.py"]) await runFile(module.replaceAll(".", "/") + end, cwd);
-      return call(module, args.slice(args.indexOf(module) + 1), cwd);
-    }
+    // One pass, since an option is the interpreter's only if it comes before the script.
     for (const [index, arg] of args.entries()) {
+      const [value = "", ...rest] = args.slice(index + 1);
+      if (isShell && /^-\w*c$/.test(arg)) return follow(value, cwd);
+      if (!isShell && /^(-[cep]|--eval)$/.test(arg)) return;
+      if (name === "node" && /^--run(=|$)/.test(arg)) return runPackageScripts([name, arg.slice(6) || value], cwd);
+      if (!isShell && arg === "-m") {
+        for (const end of [".py", "/__main__.py"]) await runFile(value.replaceAll(".", "/") + end, cwd);
+        return call(value, rest, cwd);
+      }
       if (ONLY_READS.test(arg) && (await read(posix.join(cwd, `${arg}.js`))) === undefined) return;
       if (arg.startsWith("-") && !arg.includes("=")) continue;
       const before = files.size;
-      for (const end of ["", ".js"]) await runFile(arg.replace(/^-[\w-]+=/, "") + end, cwd, isShell);
+      const names = ["", ".js", ".ts"].map((end) => arg.replace(/^-[\w-]+=/, "") + end);
+      for (const one of names) await runFile(one, cwd, isShell);
+      const isScript = files.size > before || names.some((one) => files.has(posix.join(cwd, one)));
       const isPreload = arg.startsWith("-") || /^(-r|--require|--import|--loader)$/.test(args[index - 1] ?? "");
       // What follows the script is its input.
-      if ((files.size > before || files.has(posix.join(cwd, arg))) && !isPreload && !args.includes("--test")) return;
+      if (isScript && !isPreload && !args.includes("--test")) return;
+    }
+  }
+
+  /** An unknown program may be a wrapper, as in `conda run python x.py` or `docker compose run app ./ci.sh`. */
+  async function runWrapped(args: readonly string[], cwd: string): Promise<void> {
+    let isCommandDue = false;
+    for (const [index, arg] of args.entries()) {
+      const path = posix.join(cwd, arg);
+      // Elsewhere a runner's name may be an option's value or a folder.
+      const isInput = (): boolean =>
+        args[index - 1]?.startsWith("-") || tree.paths.some((one) => one.startsWith(`${path}/`));
+      const isRunner = runsOthers(arg) && arg !== "." && (isCommandDue || !isInput());
+      const isScript =
+        isCommandDue && arg.startsWith("./") && (arg.endsWith(".sh") || /^#!.*sh\b/.test((await read(path)) ?? ""));
+      if (isRunner || isScript) return call(arg, args.slice(index + 1), cwd);
+      isCommandDue ||= /^(run|exec|--)$/.test(arg);
     }
   }
 
@@ -184,6 +204,11 @@ export async function scriptsRunBy(command: string, start: string, tree: Tree): 
     const name = posix.basename(program);
     programs.add(name);
     if (program.includes("/")) await runFile(program, cwd);
+    const config = CHECKER.test(name) && optionValue(args, /^(-c|--config(-file|uration)?|--rcfile)$/);
+    if (config) await runFile(config, cwd);
+    // What one of the project's own scripts is given is its input.
+    const isOwn = program.includes("/") && known.has(posix.join(cwd, program));
+    if (!isOwn && !runsOthers(name) && !CHECKER.test(name) && !RUNS_NOTHING.test(name)) await runWrapped(args, cwd);
     if (SHELL.test(name) || INTERPRETER.test(name)) await runInterpreter(name, args, cwd);
     if (TASK_RUNNER.test(name)) await runPackageScripts([name, ...args], cwd);
     else if (/^g?make$/.test(name)) await runMake(args, cwd, ["GNUmakefile", "makefile", "Makefile"]);

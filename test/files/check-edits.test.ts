@@ -1,6 +1,7 @@
 import { execSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { findEdits } from "../../effects/goal/check-edits.ts";
+import { scriptsRunBy } from "../../effects/goal/check-scripts.ts";
 import { claimIdOf } from "../../machines/goal/decide-verification.ts";
 import { createProject } from "./project.ts";
 
@@ -16,6 +17,17 @@ mod tests {
     }
 }
 `;
+
+const OTHERS = [
+  "angular.json",
+  ".rubocop.yml",
+  ".pylintrc",
+  ".pre-commit-config.yaml",
+  "App.Tests/Billing.cs",
+  "AppTests.csproj",
+  "integration_tests/want.json",
+  "a.test-d.ts",
+];
 
 /** Each layout's check, and its files. */
 const LAYOUTS = {
@@ -64,6 +76,14 @@ const LAYOUTS = {
           "one\n",
         ]),
       ),
+    },
+  ],
+  others: [
+    "composer test && hatch run test && ng test && rubocop && pylint app && pre-commit run -a && dotnet test",
+    {
+      "composer.json": JSON.stringify({ scripts: { test: "phpunit" } }),
+      "pyproject.toml": '[tool.hatch.envs.default.scripts]\ntest = "pytest"\n',
+      ...Object.fromEntries(OTHERS.map((path) => [path, "one\n"])),
     },
   ],
   make: [
@@ -145,6 +165,49 @@ test.each([
 ])("in %s, `%s` goes to a reviewer", async (layout, deed, path) => {
   const goal = await claimAfter(layout, deed);
   expect([goal.tags, goal.lastCheck.edits]).toMatchObject([["reviewing"], [{ path }]]);
+});
+
+test("the usual names of other tools are the check's", async () => {
+  const paths = [...OTHERS, "composer.json", "pyproject.toml"];
+  const goal = await claimAfter("others", paths.map((path) => `echo {} > ${path}`).join("; "));
+  expect(goal.lastCheck.edits.map(({ path }) => path)).toEqual(paths.toSorted());
+});
+
+const TREE = {
+  "package.json": JSON.stringify({ scripts: { test: "sh ci.sh" } }),
+  "b/package.json": JSON.stringify({ scripts: { test: "sh r.sh" } }),
+  check: "b/r.sh",
+  ...Object.fromEntries(
+    ["ci.sh", "b/r.sh", "v.js", "v.py", "t.ts", "src/a.js", "python/a.py"].map((path) => [path, "\n"]),
+  ),
+};
+
+test.each([
+  ["node v.js -p 3000", "v.js"],
+  ["python3 v.py -c src/a.js -m fast", "v.py"],
+  ["bash ci.sh -c release", "ci.sh"],
+  ["python -m pytest -p no:cacheprovider v.py", "v.py"],
+  ["npm test", "ci.sh", "src"],
+  ["node --run test", "ci.sh"],
+  ["npm --prefix=b test", "b/r.sh"],
+  ["tsx t; tsx t src/a.js", "t.ts"],
+  ["dotenv -e .env.test -- node v.js", "v.js"],
+  ["conda run -n x python v.py", "v.py"],
+  ["docker compose run app ./ci.sh", "ci.sh"],
+  ["./check", "check b/r.sh"],
+  ["../check", "check b/r.sh", "src"],
+  ["pushd b; ./r.sh", "b/r.sh"],
+  ["RUN=python3\n$RUN v.py", "v.py"],
+  ['test "$(python3 v.py)" = ok', "v.py"],
+  ["eslint -c v.js src/a.js", "v.js"],
+  ["npx playwright test --config=t.ts", "t.ts"],
+  ["./ci.sh node src/a.js", "ci.sh"],
+  ["node -p 1 src/a.js; gzip -c src/a.js; prettier -c src/a.js", ""],
+  ["grep node src/a.js; echo run ./ci.sh; shellcheck ./ci.sh", ""],
+  ["black . v.py; black python v.py; lint --env node src/a.js; cargo run -- ./src/a.js", ""],
+])("`%s` runs [%s]", async (command, expected, folder = "") => {
+  const { files } = await scriptsRunBy(command, folder, { paths: Object.keys(TREE), read: async (path) => TREE[path] });
+  expect([...files].join(" ")).toBe(expected);
 });
 
 test.each([
