@@ -15,7 +15,7 @@ import { type Applied, applyChanges } from "./apply.ts";
 import { attribute, type Owner, type WriteSpan } from "./attribution.ts";
 import { ChangeWatch } from "./change-watch.ts";
 import { repairCheckout, type Scanners } from "./checkouts.ts";
-import { nulSeparated, positionOf } from "./git.ts";
+import { nulSeparated, positionOf, runGit } from "./git.ts";
 import { gitPath, isListed, isUnnamable, statsAt } from "./paths.ts";
 import { type Scan, type Scanner, type ScanOptions, TooLarge } from "./scanner.ts";
 import type { FileChange, FileStore } from "./store.ts";
@@ -47,6 +47,7 @@ export class Recorder {
   readonly #options: RecorderOptions;
   readonly #inTurn = serial();
   #off: string | undefined;
+  #isFolderChecked = false;
   #unrecorded: readonly string[] | undefined;
   /** Present while the state wants a record. */
   #watch: ChangeWatch | undefined;
@@ -86,8 +87,9 @@ export class Recorder {
   /** Something of the goal's is about to write. What has changed until now is recorded first, as whoever's it is. */
   async open(id: string, owner: Owner, absolutePaths?: readonly string[]): Promise<void> {
     if (!this.isRecording) return;
-    // A write through a dangling link lands elsewhere.
-    const isLink = absolutePaths?.[0] && (await statsAt(absolutePaths[0]))?.isSymbolicLink();
+    // A write through a dangling link lands elsewhere, and one through a hard link elsewhere too.
+    const stats = absolutePaths?.[0] ? await statsAt(absolutePaths[0]) : undefined;
+    const isLink = stats?.isSymbolicLink() || (stats?.isFile() && stats.nlink > 1);
     await this.#open(id, owner, isLink ? undefined : absolutePaths?.map((path) => gitPath(this.root, path)));
   }
 
@@ -159,13 +161,14 @@ export class Recorder {
   }
 
   /** The files that a checkpoint would hold now and those that it would not, or why there can be none. */
-  listFiles(): Promise<{ tree: string; recorded: string[]; unrecorded: string[] } | string> {
+  listFiles(): Promise<{ tree: string; recorded: string[]; unrecorded: string[]; unignored: string[] } | string> {
     return this.#inTurn(async () => {
+      await this.#checkFolder();
       if (this.#off) return this.#off;
       const { scanner } = this;
       const { tree, unrecorded } = await scanner.scan(await this.exclusions());
       const recorded = nulSeparated(await scanner.store.git(["ls-tree", "-r", "-z", "--name-only", tree]));
-      return { tree, recorded, unrecorded: [...unrecorded, ...(await scanner.ignored())] };
+      return { tree, recorded, unignored: unrecorded, unrecorded: [...unrecorded, ...(await scanner.ignored())] };
     }).catch((error: unknown) => `There can be none here: ${messageOf(error)}.`);
   }
 
@@ -177,6 +180,15 @@ export class Recorder {
     if (this.#ignoredAtStart?.file !== file)
       this.#ignoredAtStart = { file, paths: new Set(nulSeparated(await readFile(file, "utf8").catch(() => ""))) };
     return { never, skip: this.#ignoredAtStart.paths };
+  }
+
+  /** A record of everything but the working folder would pass for a record of the work. */
+  async #checkFolder(): Promise<void> {
+    if (this.#off || this.#isFolderChecked) return;
+    const folder = gitPath(this.root, realPath(this.#options.cwd));
+    const answer = folder && (await runGit(this.root, ["check-ignore", "-q", `./${folder}`], { accept: [1, 128] }));
+    if (answer && answer.status === 0) this.#off = `Files are not recorded in ${folder}/, since Git ignores it.`;
+    this.#isFolderChecked = true;
   }
 
   async #open(id: string, owner: Owner, paths: readonly string[] | undefined): Promise<void> {
@@ -199,6 +211,7 @@ export class Recorder {
 
   async #take(): Promise<Checkpoint | undefined> {
     const { log, warn } = this.#options;
+    await this.#checkFolder();
     if (this.#off) return this.#miss(this.#off);
     if (log.readOnly) return undefined;
     const repaired = await repairCheckout(this.root, this.checkout);

@@ -14,6 +14,7 @@ import { realPath } from "../os/paths.ts";
 import { configuresRunner, displacesRunner, isBenchmark, isTestFile, partComparer, steersRun } from "./check-files.ts";
 import { scriptsRunBy } from "./check-scripts.ts";
 import { protectedBy } from "./protect.ts";
+import { unwatchedWork } from "./unwatched.ts";
 
 /** More than any script or configuration has. */
 const READ_BYTES = 1024 ** 2;
@@ -57,10 +58,11 @@ async function checkFilesTest(recorder: Recorder, tree: string, typed: string, f
 
 async function editsIn(
   ctx: { cwd: string },
-  { checkpoints, goal }: State,
+  state: State,
   recorder: Recorder,
   { verify, protect }: GoalOptions,
-): Promise<Pick<CheckResult, "edits" | "protectedFiles">> {
+): Promise<Pick<CheckResult, "edits" | "protectedFiles" | "unwatched">> {
+  const { checkpoints, goal } = state;
   const { store } = recorder.scanner;
   const folder = gitPath(recorder.root, realPath(ctx.cwd));
   const { from, to } = await goalsChanges(store, checkpoints);
@@ -81,6 +83,7 @@ async function editsIn(
   return {
     edits: [...edits, ...hidden.map((path) => ({ path, change: "added" as const }))],
     protectedFiles: listed([...isOwn].filter(isProtected)),
+    unwatched: await unwatchedWork(ctx.cwd, state, recorder),
   };
 }
 
@@ -89,7 +92,7 @@ export async function findEdits(
   ctx: { cwd: string },
   state: State,
   recorder: Recorder,
-): Promise<Pick<CheckResult, "edits" | "protectedFiles" | "isRecordLost">> {
+): Promise<Pick<CheckResult, "edits" | "protectedFiles" | "unwatched" | "isRecordLost">> {
   if (!state.goal || state.checkpoints.length === 0) return {};
   const lost = { isRecordLost: true };
   return state.record.missed ? lost : editsIn(ctx, state, recorder, state.goal.options).catch(() => lost);

@@ -16,7 +16,6 @@ const MAX_BYTES = 4 * LIMITS.reviewDiffChars;
 
 async function fromRecord({ checkpoints }: State, recorder: Recorder, first: readonly CheckEdit[]): Promise<string> {
   const { store } = recorder.scanner;
-  const unrecorded = await recorder.unrecorded();
   const { from, to } = await goalsChanges(store, checkpoints);
   const changes = await store.changes(from, to);
   const files = changes.map((change) => `${change.path} ${formatLines(change)}`);
@@ -26,8 +25,7 @@ async function fromRecord({ checkpoints }: State, recorder: Recorder, first: rea
     paths.length > 0 ? await store.patch(checkpoints[0]?.tree ?? from, to, { maxBytes: MAX_BYTES, paths }) : "";
   const others = changes.flatMap(({ path, after }) => (paths.includes(path) ? [{ path, entry: after }] : []));
   const patch = `${edits}${await store.patch(await store.withEntries(from, others), to, { maxBytes: MAX_BYTES })}`;
-  const blind = unrecorded.length > 0 ? `Changes to these would not show: ${nameList(unrecorded)}\n` : "";
-  return patch ? `${nameList(files, files.length, LIMITS.listedFiles)}\n${blind}\n${patch}` : "";
+  return patch ? `${nameList(files, files.length, LIMITS.listedFiles)}\n\n${patch}` : "";
 }
 
 /** The files against `base`, new ones included. The index and objects that this takes are temporary. */
@@ -82,5 +80,8 @@ export async function reviewDiff(state: () => State, recorder: Recorder, first: 
       : undefined;
   if (diff === undefined) return "No diff is available here. Read the files.";
   const cut = diff.length > LIMITS.reviewDiffChars ? "\n[Cut. Read the files for the rest.]" : "";
-  return clip(diff, LIMITS.reviewDiffChars) + cut || "No file has changed.";
+  const unrecorded = isRecorded ? await recorder.unrecorded() : [];
+  const named = unrecorded.length > 0 ? `, nor to these: ${nameList(unrecorded)}` : "";
+  const blind = `This cannot show changes to ignored files or in nested repositories${named}. If the work is there, read the files.`;
+  return `${blind}\n\n${clip(diff, LIMITS.reviewDiffChars) + cut || "No other file has changed."}`;
 }

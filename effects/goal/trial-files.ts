@@ -10,7 +10,7 @@ import type { FileChange, FileStore } from "../files/store.ts";
 import { mergeTrees } from "../files/three-way.ts";
 import { applyUndo } from "../files/undo.ts";
 import type { Store } from "../log/store.ts";
-import { changedScripts, headIn } from "./pins.ts";
+import { changedScripts, headIn, repositoryPins } from "./pins.ts";
 /** Only the user can mend it. */
 export class Problem extends Error {}
 
@@ -36,8 +36,12 @@ export function doubt(files: readonly string[]): void {
 export class TrialFiles {
   readonly #log: Store;
   readonly #recorder: Recorder;
+  readonly #cwd: () => string;
+  /** The nested repositories as the check and the score have left them, and the pins that held then. */
+  #afterRun: { pinned: string; now: Record<string, string> } | undefined;
 
-  constructor(log: Store, recorder: Recorder) {
+  constructor(log: Store, recorder: Recorder, cwd: () => string) {
+    this.#cwd = cwd;
     this.#log = log;
     this.#recorder = recorder;
   }
@@ -54,11 +58,37 @@ export class TrialFiles {
     );
   }
 
-  async standing({ pins }: GoalOptions, { checkpoint }: Measurement): Promise<Standing> {
+  /** What the commands have just written in nested repositories is no trial's change. */
+  async noteRun(options: GoalOptions): Promise<void> {
+    this.#afterRun = { pinned: JSON.stringify(options.pins), now: await this.#repositories(options) };
+  }
+
+  /** The nested repositories that are not as they were when the best was measured. */
+  async changedRepositories(options: GoalOptions): Promise<string[]> {
+    const { pins } = options;
+    const ran = this.#afterRun?.pinned === JSON.stringify(pins) ? this.#afterRun?.now : undefined;
+    const now = Object.entries(await this.#repositories(options));
+    const changed = now.filter(([path, content]) => content !== pins?.scripts[path] && content !== ran?.[path]);
+    const present = await this.#recorder.unrecorded();
+    const gone = Object.keys(pins?.scripts ?? {}).filter((path) => path.endsWith("/") && !present.includes(path));
+    return [...changed.map(([path]) => path), ...gone];
+  }
+
+  async #repositories(options: GoalOptions): Promise<Record<string, string>> {
+    return repositoryPins(this.#cwd(), this.#recorder, options, await this.#recorder.unrecorded());
+  }
+
+  async standing(options: GoalOptions, { checkpoint }: Measurement): Promise<Standing> {
+    const { pins } = options;
     const latest = await this.checkpoint();
     if ((await headIn(this.#recorder.root)) !== pins?.head)
       throw new Problem("Git's HEAD has moved, so no trial was judged or taken back.");
     doubt(await changedScripts(pins));
+    const nested = await this.changedRepositories(options);
+    if (nested.length > 0)
+      throw new Problem(
+        `Files have changed in ${nameList(nested)}. Weft cannot take a trial back in a nested repository, so the best's score may not hold. Put them back, or resume to keep them. To run trials there, start Pi there.`,
+      );
     const since = this.#log.state.checkpoints.slice(checkpoint);
     const gone = await checkKept(this.#store, ...since.slice(0, 1));
     if (gone) throw new Problem(`${gone.message} Start the goal anew.`);

@@ -45,12 +45,17 @@ export class Trials {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#files = new TrialFiles(parts.store, parts.recorder);
+    this.#files = new TrialFiles(parts.store, parts.recorder, () => parts.session.ctx.cwd);
   }
 
   /** Resolves when no trial is changing the files. */
   settled(): Promise<unknown> {
     return this.#inTurn(async () => {});
+  }
+
+  /** Whether there is work that no checkpoint shows, and that a trial would find. */
+  async hasUnrecordedWork(options: GoalOptions): Promise<boolean> {
+    return (await this.#files.changedRepositories(options)).length > 0;
   }
 
   /** Cuts the running trial short, and leaves its files in place for the next instance. */
@@ -147,7 +152,7 @@ export class Trials {
 
   /** What the commands are known to write is the goal's, and so is `also`. Anything else that changes meanwhile is the user's. */
   async #running<Result>(
-    { score, signal }: Job,
+    { options, score, signal }: Job,
     also: readonly FileChange[],
     work: () => Promise<Result>,
   ): Promise<Result> {
@@ -155,6 +160,7 @@ export class Trials {
       ...score.baseline.outputs,
       ...also.map(({ path }) => path),
     ]);
+    await this.#files.noteRun(options);
     signal.throwIfAborted();
     return result;
   }

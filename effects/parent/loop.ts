@@ -45,6 +45,7 @@ export interface LoopOptions {
   gatherMs: number;
   /** Resolves when the checkpoints that are due have been logged. */
   recorded(): Promise<unknown>;
+  hasUnrecordedWork(): Promise<boolean>;
   /** Keeps what a listener throws from XState, which would rethrow it from a timer and end Pi. */
   guard<Args extends unknown[]>(callback: (...args: Args) => unknown): (...args: Args) => void;
 }
@@ -60,6 +61,7 @@ export class ParentLoop {
   readonly #actor: Actor<typeof parentMachine>;
   readonly #guard: LoopOptions["guard"];
   readonly #recorded: LoopOptions["recorded"];
+  readonly #hasUnrecordedWork: LoopOptions["hasUnrecordedWork"];
   /** The ids of outbox messages that are in a message or tool result which Pi has not stored yet. */
   readonly #inFlight = new Set<string>();
   #progress = new TurnProgress();
@@ -69,12 +71,13 @@ export class ParentLoop {
   /** They go with the objective. Pi's entry of that message is their only record. */
   #images: readonly ImageContent[] = [];
 
-  constructor({ store, agent, wording, gatherMs, recorded, guard }: LoopOptions) {
+  constructor({ store, agent, wording, gatherMs, recorded, hasUnrecordedWork, guard }: LoopOptions) {
     this.#store = store;
     this.#agent = agent;
     this.#wording = wording;
     this.#guard = guard;
     this.#recorded = recorded;
+    this.#hasUnrecordedWork = hasUnrecordedWork;
     this.#actor = createActor(parentMachine, { input: { gatherMs }, clock: store.clock });
     this.#actor.on(
       "*",
@@ -240,6 +243,7 @@ export class ParentLoop {
     const store = this.#store;
     const goal = fault ? undefined : activeGoal(store.state);
     if (goal && (goal.score || this.#progress.dependsOnFiles)) await this.#recorded();
+    const hasUnrecordedWork = goal?.score && (await this.#hasUnrecordedWork());
     const idea = oneLine(lastWords, LIMITS.ideaChars) || undefined;
     this.syncReceipts();
     const objective = unreadObjective(store.state);
@@ -248,7 +252,7 @@ export class ParentLoop {
     const judgement = fault ? undefined : this.#progress.endTurn();
     if (fault) store.dispatch({ type: "failTurn", fault, model });
     else if (counts && judgement)
-      store.dispatch({ type: "endTurn", ...judgement, answersUser: this.isAnswering, idea });
+      store.dispatch({ type: "endTurn", ...judgement, answersUser: this.isAnswering, idea, hasUnrecordedWork });
     this.send({ type: "turnEnded" });
     if (fault) return;
     this.#unrecordedTurns++;

@@ -50,6 +50,7 @@ export class Core<Io extends Services = Services> {
       wording,
       gatherMs: settings.threads.reportBatchMs,
       recorded: () => this.services.recorded(),
+      hasUnrecordedWork: () => this.services.hasUnrecordedWork(),
       guard: (callback) => lifetime.guard(callback),
     });
     bindParent(session, this.store, this.loop, wording.goalTool);

@@ -9,6 +9,7 @@ import { GoalPresence } from "../goal/presence.ts";
 import { editsOf, planReview } from "../goal/review.ts";
 import { reviewDiff } from "../goal/review-diff.ts";
 import { Trials } from "../goal/trials.ts";
+import { unwatchedWork } from "../goal/unwatched.ts";
 import type { HostPool } from "../host-pool/pool.ts";
 import type { Store } from "../log/store.ts";
 import { watchSleep } from "../os/clock.ts";
@@ -84,6 +85,13 @@ export function realServices(
     planReview: (goal) =>
       planReview(session, store.state, goal, () => reviewDiff(() => store.state, recorder, editsOf(goal))),
     recorded: (afresh) => (afresh ? recorder.checkpoint() : recorder.settled()),
+    async hasUnrecordedWork() {
+      const { goal } = store.state;
+      const answer = goal?.score
+        ? trials.hasUnrecordedWork(goal.options)
+        : unwatchedWork(ctx.cwd, store.state, recorder).then((places) => places.length > 0);
+      return answer.catch(() => false);
+    },
     merge: (thread) => worktrees.merge(thread),
     cleanUp: (thread) => worktrees.cleanUp(thread),
     record: () => recorder.start(),

@@ -54,6 +54,8 @@ export interface Services {
   record(): () => void;
   /** Resolves when the checkpoints that are due have been logged. `afresh` looks for the user's edits too. */
   recorded(afresh?: boolean): Promise<unknown>;
+  /** Whether the goal has worked where no checkpoint shows it, such as in a nested repository. */
+  hasUnrecordedWork(): Promise<boolean>;
   undo(from: string, to: string): Promise<EventBody<UndoEnd, never>>;
   /** Keeps a host ready until the returned function is called. */
   keepSpareHost(): () => void;

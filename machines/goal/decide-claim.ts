@@ -17,6 +17,7 @@ export interface ClaimCommand {
   until?: string;
   /** Equal for equal files. */
   files?: string;
+  hasUnrecordedWork?: boolean;
 }
 
 export const NOT_ACTIVE = new Refusal("not_active", "No goal is active. Only the user can start or resume one.");
@@ -64,7 +65,7 @@ function refuseRepeat(goal: Goal, files: string | undefined): Refusal | undefine
   const wayOut = "Change the files to meet the objections or, if they contradict the objective, report blocked.";
   return new Refusal(
     "rejected_already",
-    `Not complete, and not reviewed again: these very files were rejected twice. ${wayOut}\n${goal.objections.at(-1)}`,
+    `Not complete, and not reviewed again: the work was rejected twice, and no recorded file has changed since. Ignored files are not recorded. ${wayOut}\n${goal.objections.at(-1)}`,
   );
 }
 
@@ -87,7 +88,7 @@ export function decideClaim(state: State, command: ClaimCommand, { now: at }: De
   if (status === "complete")
     return (
       looseEnds(state, goal) ??
-      refuseScoredClaim(state, goal) ??
+      refuseScoredClaim(state, goal, command.hasUnrecordedWork) ??
       refuseRepeat(goal, files) ??
       verify(state, goal, { evidence, files }, at)
     );

@@ -20,7 +20,14 @@ import { endGoal, hasUnjudgedChanges, isQuiet } from "./trials.ts";
 /** What happens to an active goal as the model works. */
 export type TurnCommand =
   /** A `patient` turn has spent its time in tools. `idea` is the last that the model said. */
-  | { type: "endTurn"; progress: boolean; patient?: boolean; answersUser?: boolean; idea?: string }
+  | {
+      type: "endTurn";
+      progress: boolean;
+      patient?: boolean;
+      answersUser?: boolean;
+      idea?: string;
+      hasUnrecordedWork?: boolean;
+    }
   | { type: "failTurn"; fault: Fault; model?: string }
   /** The provider has answered, or the user has chosen another model. */
   | { type: "recoverGoal"; byAnswer: boolean }
@@ -43,7 +50,7 @@ function checkLimits(state: State, goal: Goal, context: DecisionContext): WeftEv
 function endTurn(
   state: State,
   goal: Goal,
-  { progress, patient, answersUser, idea }: TurnCommand & { type: "endTurn" },
+  { progress, patient, answersUser, idea, hasUnrecordedWork }: TurnCommand & { type: "endTurn" },
   context: DecisionContext,
 ): WeftEvent[] {
   const { now: at } = context;
@@ -53,7 +60,7 @@ function endTurn(
   const ended: GoalEvent = { type: "goal.turn_ended", at, goalId, progress, patience };
   const spend = addSpend(context.spend, { turns: 1 });
   // A trial costs no request, so even the turn that spends a limit gets its own.
-  if (!answersUser && !wait && isQuiet(state) && hasUnjudgedChanges(state, goal))
+  if (!answersUser && !wait && isQuiet(state) && (hasUnrecordedWork || hasUnjudgedChanges(state, goal)))
     return [ended, ...nearLimits(goal, spend, at), { type: "goal.trial_started", at, goalId, idea }];
   const limit = limitEvents(state, goal, { ...context, spend });
   if (limit.length > 0) return [ended, ...limit];

@@ -22,6 +22,8 @@ export interface CheckResult {
   edits?: CheckEdit[];
   /** They were, but the record is gone. */
   isRecordLost?: boolean;
+  /** Where there has been work that is not recorded. */
+  unwatched?: string[];
   /** Protected files that have changed. With any, the command has not run. */
   protectedFiles?: string[];
 }
@@ -95,7 +97,9 @@ function endCheck(state: State, goal: Goal, result: CheckResult, at: number): We
     return [...events, ...failVerification(state, goal, { summary, details: details.filter(Boolean).join("\n") }, at)];
   }
   if (options.verify !== undefined || edits?.length) {
-    const found = { edits: edits?.slice(0, LIMITS.listedFiles), editCount: edits?.length ?? 0 };
+    // An empty list would say that the check is untouched.
+    const isUnknown = !edits?.length && !!result.unwatched?.length;
+    const found = { edits: isUnknown ? undefined : edits?.slice(0, LIMITS.listedFiles), editCount: edits?.length ?? 0 };
     events.push({ type: "goal.check_passed", at, goalId, output: clipStart(output, LIMITS.causeChars), ...found });
   }
   return (options.review ?? (edits?.length || result.isRecordLost))
@@ -123,7 +127,9 @@ function endReview(
   const details = `${finding}.\n${quoted("report", clipStart(report, policy.maxReportChars))}`;
   const summary = `${finding}: ${oneLine(report, 400)}`;
   if (isApproved === undefined) return failReview(state, goal, { summary, details }, at);
-  const files = recordedFiles(state) ?? goal.claim?.files ?? "";
+  const claimed = goal.claim?.files ?? "";
+  // The check may have changed the tree. What follows a plus stands for unrecorded work.
+  const files = claimed.replace(/^[^+]*/, (tree) => recordedFiles(state) ?? tree);
   return failVerification(state, goal, { summary, details, files }, at);
 }
 

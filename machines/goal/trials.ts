@@ -69,10 +69,10 @@ export function checkScoreOptions(options: GoalOptions, before?: GoalOptions): R
 }
 
 /** Why the model may not end a goal with a score now. */
-export function refuseScoredClaim(state: State, goal: Goal): Refusal | undefined {
+export function refuseScoredClaim(state: State, goal: Goal, hasUnrecordedWork = false): Refusal | undefined {
   const { score, options } = goal;
   if (!score) return undefined;
-  if (hasUnjudgedChanges(state, goal))
+  if (hasUnrecordedWork || hasUnjudgedChanges(state, goal))
     return new Refusal(
       "unmeasured",
       "Not complete. The files have changed since the last trial. End your turn, and they are measured.",

@@ -1,4 +1,5 @@
 // Goals with a score. Here the score is the number in a file, so that each test decides what a trial is worth.
+import { execSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { bash, call, complete, gate, hang, say, spawn } from "../support/scripted-model.ts";
@@ -26,6 +27,17 @@ const told = (world) =>
     .parentRequests()
     .map(({ last }) => last)
     .join("\n");
+
+test("a change in a nested repository pauses the goal, and what the score itself writes there does not", async () => {
+  const world = await scored([...tries(80), bash("echo 900 > lib/n"), complete(), say("Tried.")], {
+    files: { "bench.sh": "echo run >> lib/runs; cat cost.txt\n" },
+  });
+  execSync("git init -q lib; echo 1 > lib/n", { cwd: world.cwd });
+  const pi = world.start();
+  await pi.command(`${GOAL} Make it fast`);
+  expect((await pi.event("goal.paused")).reason).toMatch(/changed in lib\/.*nested repository/);
+  expect(outcomes(pi)).toEqual(["kept"]);
+});
 
 test("only a trial that passes the check and beats the best stays, whatever the model says or edits", async () => {
   const world = await scored([

@@ -205,6 +205,21 @@ describe("the check", () => {
     ]);
   });
 
+  test("work in a nested repository is named as unseen, and is reviewed again only after more of it", async () => {
+    const work = (text) => bash(`git init -q app; echo ${text} > app/main.js`);
+    const world = await createWorld({
+      parent: steps(work(1), complete(), complete(), complete(), work("done"), complete("Fixed."), say("bye")),
+      child: ({ first }) => (first.includes("Fixed.") ? verdict("approve", "Good.") : verdict("reject", "Not yet.")),
+    });
+    const pi = world.start();
+    await pi.run("/goal --review --verify true go");
+    expect(pi.toolResults("goal_update").map(({ text }) => text)).toEqual(
+      [/objects/, /objects/, /rejected twice/, /is complete/].map((text) => expect.stringMatching(text)),
+    );
+    expect(world.model.childRequests()[0].first).toMatch(/cannot show changes.*app\//);
+    expect(await pi.command("/weft log")).toMatch(/app\/ was not watched.*app\/ were not watched.*files yourself/s);
+  });
+
   test("without a record --protect is refused, and the outcome says what was not watched", async () => {
     const world = await createWorld({ weft: { goal: { checkpoints: false } }, parent: steps(complete(), say("bye")) });
     const { stderr } = await world.print(["-p", "/goal --protect a go", "/goal --verify true go"]);

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { Scanners } from "../../effects/files/checkouts.ts";
 import { Recorder } from "../../effects/files/recorder.ts";
@@ -17,7 +18,7 @@ export function createProject(options) {
   const scratch = createScratch("", options);
   for (const name of ["HOME", "PI_CODING_AGENT_DIR"]) vi.stubEnv(name, scratch.env[name]);
   onTestFinished(scratch.remove);
-  const { cwd } = scratch;
+  const cwd = join(scratch.cwd, options?.folder ?? "");
   const clock = systemClock((callback) => callback);
   const session = new SimSession(clock);
   const problems = [];

@@ -116,7 +116,7 @@ test.each([
   await project.recorder.during(() => shell(trial));
   await project.recorder.settled();
   await shell(user);
-  const files = new TrialFiles(project.log, project.recorder);
+  const files = new TrialFiles(project.log, project.recorder, () => project.recorder.root);
   const clashes = await files.takeBack(await files.standing({}, { checkpoint: 0 }));
   expect([clashes.includes(file), clashes.join().includes("~"), project.read(file)]).toEqual([
     true,

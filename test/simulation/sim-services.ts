@@ -60,6 +60,7 @@ export class SimServices {
   poll = async () => ({ output: "", failure: this.isConditionMet ? undefined : "exited with status 1" });
   watchSleep = () => () => {};
   recorded = async () => {};
+  hasUnrecordedWork = async () => false;
 
   check(_goal, signal) {
     const check = Promise.withResolvers();

@@ -22,12 +22,12 @@ interface Answer {
   messages?: OutboxMessage[];
 }
 
-type GoalUpdate = Omit<ClaimCommand, "type" | "files">;
+type GoalUpdate = Omit<ClaimCommand, "type" | "files" | "hasUnrecordedWork">;
 
 export interface Parts {
   store: Store;
   loop: ParentLoop;
-  services: Pick<Services, "admitPoll" | "recorded">;
+  services: Pick<Services, "admitPoll" | "recorded" | "hasUnrecordedWork">;
   wording: Wording;
 }
 
@@ -69,7 +69,16 @@ async function commandFor(
   }
   const comparesFiles = status === "blocked" || (status === "complete" && !!store.state.goal?.objections.length);
   if (comparesFiles) await unlessAborted(services.recorded(true), signal);
-  return { ...command, files: recordedFiles(store.state) ?? `progress ${loop.progressCount}` };
+  else if (status === "complete") await unlessAborted(services.recorded(), signal);
+  const hasUnrecordedWork = status === "complete" && (await services.hasUnrecordedWork());
+  // Where files cannot be compared, the model's progress stands in for them.
+  const progress = `progress ${loop.progressCount}`;
+  const tree = recordedFiles(store.state);
+  return {
+    ...command,
+    hasUnrecordedWork,
+    files: tree && hasUnrecordedWork ? `${tree}+${progress}` : (tree ?? progress),
+  };
 }
 
 async function claim(

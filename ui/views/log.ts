@@ -3,6 +3,7 @@ import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-a
 import { goalsChanges } from "../../effects/files/history.ts";
 import type { Recorder } from "../../effects/files/recorder.ts";
 import { findEdits } from "../../effects/goal/check-edits.ts";
+import { unwatchedWork } from "../../effects/goal/unwatched.ts";
 import { eventsOf, logs } from "../../effects/log/facts.ts";
 import type { Store } from "../../effects/log/store.ts";
 import type { Goal, State, Thread } from "../../machines/state.ts";
@@ -14,6 +15,7 @@ import {
   formatLines,
   formatTokens,
   indented,
+  nameList,
   oneLine,
   plural,
   shownPath,
@@ -75,7 +77,11 @@ function namedFiles(state: State, branch: readonly SessionEntry[], events: reado
   return [`Changed: ${plural(changed.size, "file")}`, [...(changed.size > 0 ? [fileList(changed)] : []), ...gap]];
 }
 
-async function recordedChanges({ checkpoints }: State, recorder: Recorder): Promise<Section> {
+async function recordedChanges(
+  { checkpoints }: State,
+  recorder: Recorder,
+  unwatched: readonly string[],
+): Promise<Section> {
   const range = await goalsChanges(recorder.scanner.store, checkpoints);
   const files = await changedFiles(range);
   const largest = files.toSorted((a, b) => b.added + b.removed - a.added - a.removed).slice(0, SHOWN_FILES);
@@ -87,7 +93,10 @@ async function recordedChanges({ checkpoints }: State, recorder: Recorder): Prom
         `${shownPath(file.path).padEnd(width)}  ${formatLines(file)}${file.status === "modified" ? "" : `, ${file.status}`}${range.mixed.includes(file.path) ? ", with your edits" : ""}`,
     );
   const rest = files.length > rows.length ? [`and ${files.length - rows.length} more: /weft diff`] : [];
-  return files.length > 0 ? [`Changed: ${totalsOf(files)}`, [...rows, ...rest]] : ["Changed", ["No file."]];
+  const blind = unwatched.length > 0 ? [`What changed in ${nameList(unwatched)} was not watched.`] : [];
+  return files.length > 0
+    ? [`Changed: ${totalsOf(files)}`, [...rows, ...rest, ...blind]]
+    : ["Changed", ["No recorded file.", ...blind]];
 }
 
 /** The last that the model said in the goal's last turn, or in the reply that closed it. */
@@ -110,16 +119,15 @@ function lastWords(branch: readonly SessionEntry[], goal: Goal): string[] {
 async function checkLines(ctx: Context, state: State, recorder: Recorder, goal: Goal): Promise<string[]> {
   const { lastCheck, options } = goal;
   if (options.verify === undefined) return [];
-  const { edits } = await findEdits(ctx, state, recorder);
+  const { edits, unwatched = [] } = await findEdits(ctx, state, recorder);
   const passed = goal.undoneFrom === undefined ? "✓ It last passed." : "■ It has not run since the undo.";
   const result = lastCheck ? (lastCheck.passed ? passed : `✗ ${lastCheck.summary}`) : "It has not run.";
   if (!edits) return [result, "Edits to the check were not watched."];
-  return [
-    result,
-    edits.length > 0
-      ? `Edits to the check: ${editList({ edits, editCount: edits.length })}`
-      : "Its files are untouched.",
+  const findings = [
+    ...(edits.length > 0 ? [`Edits to the check: ${editList({ edits, editCount: edits.length })}`] : []),
+    ...(unwatched.length > 0 ? [`Edits to the check in ${nameList(unwatched)} were not watched.`] : []),
   ];
+  return [result, ...(findings.length > 0 ? findings : ["Its files are untouched."])];
 }
 
 /** The story of this branch. It ends on where things stand, since that is what stays on the screen. */
@@ -139,8 +147,9 @@ export async function logText(
   const others = goal ? threads.filter(({ goalId }) => goalId !== goal.id).length : 0;
   const ofOthers = others > 0 ? `, ${others} of them outside this goal` : "";
   const latest = threads.length > SHOWN_THREADS ? `; the latest ${SHOWN_THREADS}` : "";
+  const unwatched = await unwatchedWork(ctx.cwd, state, recorder).catch(() => []);
   const recorded =
-    state.checkpoints.length > 0 ? await recordedChanges(state, recorder).catch(() => undefined) : undefined;
+    state.checkpoints.length > 0 ? await recordedChanges(state, recorder, unwatched).catch(() => undefined) : undefined;
   const shares = (cost: number): string =>
     `${formatCost(spend.cost - cost)} by the parent, ${formatCost(cost)} by threads`;
   const text = (...sections: Section[]): string[] =>
@@ -159,7 +168,7 @@ export async function logText(
       ["Check", goal ? await checkLines(ctx, state, recorder, goal) : []],
       ["Unmerged", unmergedLines(state)],
       [`Cost: ${formatCost(spend.cost)}`, goal ? [shares(ledger.threadCostOf(goal.id))] : []],
-      ["Next", nextSteps(state, spend)],
+      ["Next", nextSteps(state, spend, unwatched.length > 0)],
     ),
   ].join("\n\n");
 }

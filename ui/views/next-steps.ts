@@ -10,7 +10,7 @@ const AFTER_PAUSE: Partial<Record<PauseCause, string>> = {
   stall: "Say what to try next, or sharpen the objective with /goal edit. Then /goal resume.",
 };
 
-export function nextForGoal(state: State, goal: Goal, spend: Spend): string {
+export function nextForGoal(state: State, goal: Goal, spend: Spend, hasUnwatchedWork = false): string {
   switch (goal.status) {
     case "active":
       return "Nothing: the goal is at work. /goal pause stops it.";
@@ -33,14 +33,16 @@ export function nextForGoal(state: State, goal: Goal, spend: Spend): string {
     case "complete":
       if (goal.undoneFrom !== undefined)
         return `These files are not the ones that the goal completed on. /weft undo ${goal.undoneFrom} brings those back.`;
-      return unmergedThreads(state).length > 0
-        ? "The goal is complete, but its unmerged work is not in the checkout."
+      if (unmergedThreads(state).length > 0)
+        return "The goal is complete, but its unmerged work is not in the checkout.";
+      return hasUnwatchedWork || (goal.lastCheck?.passed && !goal.lastCheck.edits)
+        ? "Look over the files yourself: not all changes were watched."
         : "Look over the changes with /weft diff; the goal needs nothing more.";
   }
 }
 
 /** What the user can do now. */
-export function nextSteps(state: State, spend: Spend): string[] {
+export function nextSteps(state: State, spend: Spend, hasUnwatchedWork = false): string[] {
   const { goal } = state;
   const each = (applies: (thread: Thread) => boolean, step: (name: string) => string): string[] =>
     [...state.threads.values()]
@@ -49,7 +51,7 @@ export function nextSteps(state: State, spend: Spend): string[] {
       .map(({ name }) => step(name));
   const comesBackWithGoal = (thread: Thread): boolean => thread.goalId !== undefined && thread.goalId === goal?.id;
   return [
-    ...(goal ? [nextForGoal(state, goal, spend)] : []),
+    ...(goal ? [nextForGoal(state, goal, spend, hasUnwatchedWork)] : []),
     ...each(
       ({ question }) => question !== undefined,
       (name) => `Answer ${name}: /subagents steer ${name} <answer>`,
