@@ -3,11 +3,13 @@ import { blobId, statsAt } from "../files/paths.ts";
 import { inBatches } from "../os/batches.ts";
 import { addNotes, readNotes } from "../worktrees/label.ts";
 
-const GIT_VERBS = /\bgit(?:\s+(?:-[Cc]\s+(?:"[^"]*"|'[^']*'|[^\s"'])+|--\S+))*\s+([a-z][\w-]*)/g;
-/** These put no other version of a file in its place. Any other verb may, an alias too. */
-const HARMLESS_VERB =
-  /^(status|diff|log|show|blame|grep|add|commit|rm|mv|branch|tag|config|remote|fetch|push|(ls|rev)-\w+)$/;
-const WRITES_OUTPUT = /\bgit\b[^\n;&|]*\s(show|diff)\b[^\n;&]*((?<!2)>(?!&|\s*\/dev\/)|\|\s*(patch|tee|sponge)\b)/;
+const DISCARDS = /\bgit\b[^\n;&|]*\s(stash|reset|restore|checkout|switch|clean)\b/;
+/** These put an older version in place and leave the index alone. */
+const RESTORES =
+  /\b(apply|patch)\b[^\n;&|]*\s(-\w*R|--reverse)\b|\bgit\b[^\n;&|]*\s(show|cat-file)\b[^\n;&|]*\w:[^\n;&|]*\s>/;
+/** Any other verb may rewrite files, an alias too. */
+const HARMLESS_GIT =
+  /\bgit\s+(-C\s+\S+\s+|-c\s+\S+\s+|--\S+\s+)*(status|diff|log|show|blame|grep|add|commit|rm|mv|branch|tag|fetch|push|(ls|rev)-\w+)\b/g;
 const RUNS_SCRIPT =
   /(^|[;&|(\n])\s*(\S*\/\S+|(ba|z)?sh|source|\.|npm|npx|pnpm|yarn|bun|node|python\S*|make|just)(\s|[;&|)]|$)/;
 
@@ -24,10 +26,10 @@ export class DiscardWatch {
 
   /** Call it before a shell command, and what it returns afterwards. */
   async around(command: string): Promise<(() => Promise<void>) | undefined> {
-    const verbs = [...command.matchAll(GIT_VERBS)].map(([, verb = ""]) => verb);
-    const namesDiscard = verbs.some((verb) => !HARMLESS_VERB.test(verb)) || WRITES_OUTPUT.test(command);
-    // A script may run Git too, which shows in the index. So does a harmless call, which is let off if there is no script.
-    const isHarmless = !namesDiscard && verbs.length > 0 && !RUNS_SCRIPT.test(command);
+    const namesDiscard = DISCARDS.test(command) || RESTORES.test(command);
+    // A script or another verb shows in the index. So does a harmless call, which is let off if there is nothing else.
+    const rest = command.replace(HARMLESS_GIT, "harmless");
+    const isHarmless = !namesDiscard && rest !== command && !/(?<![.\w-])git\s/.test(rest) && !RUNS_SCRIPT.test(rest);
     if (this.#uncommitted.length === 0 || isHarmless) return undefined;
     const before = await this.#look();
     return async () => {

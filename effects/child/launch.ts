@@ -276,7 +276,8 @@ export class ChildLaunch {
     const note = this.#report.add(message);
     const isEmpty =
       stopReason === "stop" && !this.#report.final && !message.content.some(({ type }) => type === "toolCall");
-    const owesReport = isEmpty && note === undefined && this.#report.approved === undefined;
+    // An empty first reply loses no work.
+    const owesReport = isEmpty && this.#answered > 1 && note === undefined && this.#report.approved === undefined;
     // Counted over the whole launch, so that a call between two empty replies cannot keep it going.
     if (owesReport && ++this.#emptyReplies <= LIMITS.malformedRetries) this.#steering.remind(EMPTY_REPLY);
     if (note === undefined) return;

@@ -47,7 +47,6 @@ export class Recorder {
   readonly #options: RecorderOptions;
   readonly #inTurn = serial();
   #off: string | undefined;
-  #isFolderChecked = false;
   #unrecorded: readonly string[] | undefined;
   /** Present while the state wants a record. */
   #watch: ChangeWatch | undefined;
@@ -163,8 +162,9 @@ export class Recorder {
   /** The files that a checkpoint would hold now and those that it would not, or why there can be none. */
   listFiles(): Promise<{ tree: string; recorded: string[]; unrecorded: string[]; unignored: string[] } | string> {
     return this.#inTurn(async () => {
-      await this.#checkFolder();
       if (this.#off) return this.#off;
+      const ignored = await this.ignoredFolder();
+      if (ignored) return `Files are not recorded in ${ignored}, since Git ignores it.`;
       const { scanner } = this;
       const { tree, unrecorded } = await scanner.scan(await this.exclusions());
       const recorded = nulSeparated(await scanner.store.git(["ls-tree", "-r", "-z", "--name-only", tree]));
@@ -182,13 +182,11 @@ export class Recorder {
     return { never, skip: this.#ignoredAtStart.paths };
   }
 
-  /** A record of everything but the working folder would pass for a record of the work. */
-  async #checkFolder(): Promise<void> {
-    if (this.#off || this.#isFolderChecked) return;
+  /** The working folder, if Git ignores it. The record then holds everything but the work. */
+  async ignoredFolder(): Promise<string | undefined> {
     const folder = gitPath(this.root, realPath(this.#options.cwd));
     const answer = folder && (await runGit(this.root, ["check-ignore", "-q", `./${folder}`], { accept: [1, 128] }));
-    if (answer && answer.status === 0) this.#off = `Files are not recorded in ${folder}/, since Git ignores it.`;
-    this.#isFolderChecked = true;
+    return answer && answer.status === 0 ? `${folder}/` : undefined;
   }
 
   async #open(id: string, owner: Owner, paths: readonly string[] | undefined): Promise<void> {
@@ -211,7 +209,6 @@ export class Recorder {
 
   async #take(): Promise<Checkpoint | undefined> {
     const { log, warn } = this.#options;
-    await this.#checkFolder();
     if (this.#off) return this.#miss(this.#off);
     if (log.readOnly) return undefined;
     const repaired = await repairCheckout(this.root, this.checkout);

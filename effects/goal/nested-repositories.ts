@@ -35,9 +35,10 @@ export async function wasWorkedIn(folder: string, since: number): Promise<boolea
   return answers.includes(true);
 }
 
-/** Equal for an equal commit and equal files, so that a change which is put back is none. */
+/** Equal for an equal commit and equal files, so that a change which is put back is none. Untracked output is none either. */
 export async function repositoryContent(folder: string): Promise<string> {
-  const status = await list(folder, "status", "--porcelain", "-uall", "--no-renames").catch(() => []);
+  const head = await headOf(folder).catch(() => "");
+  const status = await list(folder, "status", "--porcelain", head ? "-uno" : "-uall", "--no-renames").catch(() => []);
   const files = await inBatches(status, async (line) => {
     const path = join(folder, line.slice(3));
     const stats = await statsAt(path);
@@ -45,5 +46,5 @@ export async function repositoryContent(folder: string): Promise<string> {
     const isSmall = stats?.isFile() && stats.size <= LIMITS.recordedFileBytes;
     return `${line} ${isSmall ? await readFile(path, "latin1").then(digest, () => "") : stampOf(stats)}`;
   });
-  return digest([await headOf(folder).catch(() => ""), ...files].join("\n"));
+  return digest([head, ...files].join("\n"));
 }

@@ -6,10 +6,12 @@ import { select } from "../os/batches.ts";
 import { repositoriesAmong, wasWorkedIn } from "./nested-repositories.ts";
 import { namedScripts } from "./pins.ts";
 
-/** Where there has been work since the first checkpoint that none holds: nested repositories, and the check's ignored scripts. */
+/** Where there has been work since the first checkpoint that none holds: nested repositories, the check's ignored scripts, an ignored working folder. */
 export async function unwatchedWork(cwd: string, { checkpoints, goal }: State, recorder: Recorder): Promise<string[]> {
   const since = checkpoints[0]?.at;
   if (since === undefined) return [];
+  const ignored = await recorder.ignoredFolder();
+  if (ignored) return [ignored];
   const { root } = recorder;
   const { skip = new Set() } = await recorder.exclusions();
   const scripts = namedScripts(cwd, goal?.options.verify ?? "").map((path) => gitPath(root, path));

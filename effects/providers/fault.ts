@@ -39,17 +39,15 @@ type Test = RegExp | ((response: AssistantMessage, evidence: Evidence) => boolea
 const withoutLinks = (text: string): string => text.replace(/https?:\/\/[^\s"\\]+/g, "link");
 
 /** Gemini's adapter reports no status, and a stream that began with 200 may name another. */
-const WRITTEN_STATUS = /^\W*(?:\w+ ){0,3}\(?([45]\d\d)\b|"code"\W+([45]\d\d)\b/;
+const WRITTEN_STATUS =
+  /^\W*(?:(?:\w+ ){0,3}\(|(?:\w+ ){0,2}(?:error|status|http):? )?([45]\d\d)\b|"code"\W+([45]\d\d)\b/i;
 
-/**
- * The request was accepted, and its stream broke off without a stop reason. OpenAI's SDK throws at an error chunk
- * before anybody sees its code, so only the words can tell that the request was at fault after all.
- */
-const brokeOff: Test = ({ rawStopReason }, { text, event, status }) =>
-  status === 200 &&
-  !rawStopReason &&
-  !event &&
-  !/invalid|unsupported|not supported|context|inappropriate|moderation|flagged|safety|sensitive/i.test(text);
+/** The request was accepted, and its stream broke off. OpenAI's SDK throws at an error chunk before anybody sees its code. */
+const brokeOff: Test = ({ rawStopReason }, { text, status }) =>
+  status === 200 && !rawStopReason && /server had an error|upstream|disconnect|try again|retry/i.test(text);
+
+const ACCOUNT_STOPPED =
+  /budget.{0,20}exceeded|exceeded.?budget|(organization|account).{0,40}(disabled|suspended|deactivated)/i;
 
 const THROTTLED = /rate.?limit|too many requests|\b429\b|throttl|rate increased/i;
 
@@ -78,8 +76,9 @@ const FAULTS: ReadonlyArray<[Fault["kind"], Test]> = [
   // Money, or a plan that lacks the model. Time mends neither.
   [
     "unavailable",
-    /insufficient.?(quota|balance|credits?|funds)|credit balance|extra usage|out of budget|budget.{0,20}exceeded|exceeded.?budget|(organization|account).{0,40}(disabled|suspended|deactivated)|usage_not_included|workplace_individual|\blimit: 0\b|not available on the .* plan|credits are depleted|spending (cap|limit)|all available credits|"code"\W+(1113|1309|1311)\b|^402\b/i,
+    /insufficient.?(quota|balance|credits?|funds)|credit balance|extra usage|out of budget|usage_not_included|workplace_individual|\blimit: 0\b|not available on the .* plan|credits are depleted|spending (cap|limit)|all available credits|"code"\W+(1113|1309|1311)\b|^402\b/i,
   ],
+  ["unavailable", (_, { text, waitMs }) => waitMs === undefined && ACCOUNT_STOPPED.test(text)],
   // A plan's allowance, which pi-ai does not retry because it takes hours.
   [
     "rateLimit",

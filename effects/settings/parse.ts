@@ -52,6 +52,9 @@ const MISSPELT_RESTRICTION =
   /\.(allowed[^.]*|max.?(cost|tokens?)|disable[^.]*|(default.?)?tools?|delegation)$|\.threads?\.(limit|budget)|\.roles?\..+\.[^.]*(tools?|enable|exclude|allow|deny|read.?only|write|access|permission|sandbox)/i;
 const GOAL_LIMIT = /^weft\.(goals?\.(limit|max|budget)|limit|budget|max.?(cost|token|turn|time))/i;
 
+/** JSON has no comments, so people mark a key instead. */
+const SET_ASIDE = /^(\/\/|[#_])/;
+
 /** The path of a key, and those of all the keys in its value. */
 const pathsOf = (path: string, value: unknown): string[] => [
   path,
@@ -92,7 +95,7 @@ export function parseSettings(written: unknown): Settings {
       if (accepted !== undefined) merged.set(key, accepted);
       if (innerNode) continue;
       const problem = `Unknown setting ${path}.${spelling}. Known here: ${Object.keys(node).join(", ")}.`;
-      const paths = pathsOf(`${path}.${spelling}`, inner);
+      const paths = SET_ASIDE.test(spelling) ? [] : pathsOf(`${path}.${spelling}`, inner);
       complain(
         paths,
         problem,

@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { readlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { LIMITS } from "../../reducers/limits.ts";
-import { isSecret } from "../files/exclusions.ts";
 import { differingFrom, git, gitList, nulSeparated } from "../files/git.ts";
 import { blobId, statsAt } from "../files/paths.ts";
 import type { Scanner } from "../files/scanner.ts";
@@ -65,7 +64,7 @@ export async function ignoredSince(
   return (await store.changes(initial, tree)).filter(({ path, before }) => !before && ignored.has(`./${path}`));
 }
 
-/** Those of the `added` files that are private files of the user's, copied in and then moved out from under their ignore rule. */
+/** Those of the `added` files that are private files of the user's, copied in and then moved or backed up out from under their ignore rule. */
 export async function movedCopies({ checkout, copies }: Label, added: readonly FileChange[]): Promise<FileChange[]> {
   const files = await inBatches(added.length > 0 ? copies : [], async (copy): Promise<Array<[string, string]>> => {
     const stats = await statsAt(checkout, copy);
@@ -75,6 +74,6 @@ export async function movedCopies({ checkout, copies }: Label, added: readonly F
   const byContent = new Map(files.flat());
   return added.filter(({ path, after }) => {
     const copy = byContent.get(after?.oid ?? "");
-    return copy !== undefined && (basename(copy) === basename(path) || isSecret(copy));
+    return copy !== undefined && basename(path).includes(basename(copy));
   });
 }

@@ -153,7 +153,7 @@ export const GoalOptions = Type.Object({
   ...optionSchemas,
   /** The Git commit that a review compares the work with. */
   reviewBase: Type.Optional(Type.String()),
-  /** For a score: Git's HEAD, and the digests of scripts that are not recorded. If either changes, the goal pauses. */
+  /** For a score: Git's HEAD, and the digests of scripts and nested repositories that are not recorded. If either changes, the goal pauses. */
   pins: Type.Optional(
     Type.Object({ head: Type.Optional(Type.String()), scripts: Type.Record(Type.String(), Type.String()) }),
   ),

@@ -84,6 +84,14 @@ describe("a file with an uncommitted line of the user's", () => {
     expect(world.read("a.txt")).toBe("user\n2\n3\n4\n5\nchild\n");
   });
 
+  test("loses that line to an edit that only looks like Git's work", async () => {
+    const { world, merge } = await afterEdit(
+      "grep -rl user --exclude-dir=.git . | xargs sed -i s/user/1/; git diff | tee ../x",
+    );
+    await merge();
+    expect(world.read("a.txt")).toBe(LINES);
+  });
+
   test("loses that line if the child takes it out itself, though it then stashes and pops", async () => {
     const commands = [`sed -i s/user/1/ a.txt; ${EDIT}`, "git -c user.name=C -c user.email=c@c stash", "git stash pop"];
     const { world, merge } = await afterEdit("go", { child: steps(...commands.map((one) => bash(one)), say("done")) });

@@ -2,6 +2,7 @@
 import { execSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { COMMIT } from "../support/repository.ts";
 import { bash, call, complete, gate, hang, say, spawn } from "../support/scripted-model.ts";
 import { createWorld, open } from "../support/world.ts";
 
@@ -29,10 +30,10 @@ const told = (world) =>
     .join("\n");
 
 test("a change in a nested repository pauses the goal, and what the score itself writes there does not", async () => {
-  const world = await scored([...tries(80), bash("echo 900 > lib/n"), complete(), say("Tried.")], {
+  const world = await scored([bash("sh bench.sh"), ...tries(80), bash("echo 900 > lib/n"), complete(), say("Tried.")], {
     files: { "bench.sh": "echo run >> lib/runs; cat cost.txt\n" },
   });
-  execSync("git init -q lib; echo 1 > lib/n", { cwd: world.cwd });
+  execSync(`git init -q lib; cd lib; echo 1 > n; git add n; ${COMMIT}`, { cwd: world.cwd });
   const pi = world.start();
   await pi.command(`${GOAL} Make it fast`);
   expect((await pi.event("goal.paused")).reason).toMatch(/changed in lib\/.*nested repository/);

@@ -84,6 +84,9 @@ test.each([
   ["Provider finish_reason: odd", { kind: "other" }, { status: 200 }, "odd"],
   ["Failed to parse tool call arguments as JSON", { kind: "malformed" }, { status: 200 }],
   ["Tool call validation failed: attempted to call tool 'search'", { kind: "malformed" }, { status: 200 }],
+  ["Output blocked by guardrail", { kind: "other" }, { status: 200 }],
+  ["Input exceeds 512 tokens", { kind: "other" }],
+  ["429 Token budget exceeded for this minute. Try again in 20s", limit(20_000)],
   ["Who are you?", { kind: "unavailable" }, { status: 401 }],
   ["Throttling error: Too many tokens, please wait before trying again.", limit(undefined)],
   ...[

@@ -32,18 +32,18 @@ test.each([
   ]);
 });
 
-test("recording is off in a working folder that is ignored, unless files in it are tracked", async () => {
+test("a working folder that is ignored is not watched, unless files in it are tracked", async () => {
   const files = { ".gitignore": "scratch/\n", "scratch/deep/a": "a" };
   const ignored = createProject({ git: true, files, folder: "scratch/deep" });
   expect((await checkProtect(ignored.ctx.cwd, ignored.recorder, ["a"])).message).toMatch(/Git ignores it/);
   await ignored.startGoal();
-  await ignored.recorder.checkpoint();
-  expect([ignored.log.state.checkpoints, ignored.problems]).toEqual([[], [expect.stringMatching(/scratch.deep/)]]);
+  const unwatched = async ({ ctx, log, recorder }) => (await findEdits(ctx, log.state, recorder)).unwatched;
+  expect(await unwatched(ignored)).toEqual(["scratch/deep/"]);
 
   const tracked = createProject({ git: true, files, folder: "scratch/deep" });
   shell(tracked, "git add -f scratch");
   await tracked.startGoal();
-  expect(tracked.log.state.checkpoints).toHaveLength(1);
+  expect(await unwatched(tracked)).toEqual([]);
 });
 
 test("a write through a hard link is the goal's edit to the other name too", async () => {
